@@ -1,0 +1,109 @@
+package plugins
+
+import (
+	"context"
+	"time"
+
+	"github.com/terrace/terrace/blueprint/value"
+)
+
+// Operation is one attempt at one operation.
+type Operation struct {
+	// Name is the full name, such as "cloudify.interfaces.lifecycle.create".
+	Name string
+	// Task is the implementation less its plugin name, such as "cloudify_tf.tasks.apply".
+	Task   string
+	Inputs value.Value
+	// RetryNumber counts from 0. MaxRetries is -1 for no limit.
+	RetryNumber, MaxRetries int
+
+	// Instance is what the operation acts on. In a relationship operation it is
+	// the same pointer as Source or Target, which are otherwise nil.
+	Instance, Source, Target *Instance
+	// Targets resolves the instances that Instance has relationships to, for reading.
+	Targets func() []*Instance
+
+	// Tree is the id, in Keeper, of the blueprint's files.
+	Tree    string
+	Keeper  Keeper
+	Secrets Secrets
+	// Log records one message, masking every secret known to the execution.
+	Log func(level Level, message string)
+	// Conceal makes the sensitive parts of a value known to the execution, and
+	// returns the value with every string that holds a known secret marked too.
+	// The engine does this for all that it hands over or gets back.
+	Conceal func(value.Value) value.Value
+
+	// Review must pass a plan before it is applied; it may wait for a person.
+	Review func(ctx context.Context, plan *Plan) error
+	// Detailed asks that plans carry each change's attributes, which can cost a command.
+	Detailed bool
+	// SkipUnchanged lets an update do nothing if all that it would use matches its record.
+	SkipUnchanged bool
+	// PreferProperties makes a removal take Properties over its record wherever they are known.
+	PreferProperties bool
+	// Preview is set for [Traits.PreviewTask].
+	Preview Preview
+}
+
+// Instance is a node instance as an operation sees it.
+type Instance struct {
+	ID, NodeID string
+	// Index counts a node's instances from 1.
+	Index int
+	// Types is the node's type hierarchy, its own type last.
+	Types []string
+	// HostIP is the address of the Compute that holds the instance, if any.
+	HostIP string
+	// Properties are the node's, evaluated just now. A function that failed is
+	// unknown here, and its error is Unresolved.
+	Properties value.Value
+	Unresolved error
+	// Runtime holds the runtime properties. A plugin assigns to it, and the
+	// engine stores the keys that changed, even if the operation fails.
+	Runtime value.Value
+	// Dir is the instance's own work directory: the same path in every run, not
+	// yet created, and free to be deleted between runs.
+	Dir string
+}
+
+// Result is what an operation reports. It counts even beside an error.
+type Result struct {
+	// Returned is the operation's own value; a drift check's is empty when in sync.
+	Returned value.Value
+	// Applied lists the changes that were really made.
+	Applied []Change
+	// Commands names the commands that ran, such as "init" and "plan".
+	Commands []string
+	// Skipped is the reason why there was nothing to do, if so.
+	Skipped string
+	// Plan is the answer of [Traits.PreviewTask].
+	Plan *Plan
+}
+
+// Level is a log message's severity.
+type Level string
+
+// The levels.
+const (
+	Debug   Level = "debug"
+	Info    Level = "info"
+	Warn    Level = "warning"
+	Failure Level = "error"
+)
+
+// FinalError is a failure that no retry can mend.
+type FinalError struct{ Err error }
+
+func (e *FinalError) Error() string { return e.Err.Error() }
+
+func (e *FinalError) Unwrap() error { return e.Err }
+
+// RetryError is an operation's own request to be run again.
+type RetryError struct {
+	Message string
+	// After is the delay asked for; nil leaves it to the operation's settings.
+	After *time.Duration
+}
+
+func (e *RetryError) Error() string { return e.Message }

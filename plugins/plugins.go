@@ -1,0 +1,91 @@
+// Package plugins is the contract between the engine and the code that carries
+// out operations.
+//
+// A plugin gets resolved values and a few narrow services, and returns a
+// result. It knows nothing of blueprints, graphs or the database.
+package plugins
+
+import (
+	"context"
+	"io/fs"
+
+	"github.com/terrace/terrace/blueprint/value"
+)
+
+// Plugin carries out the operations that blueprints map to one plugin name.
+type Plugin struct {
+	// Name is the part of an implementation before the first dot, such as "tf".
+	Name string
+	// Traits holds, by node type, what the engine must know of that type and its subtypes.
+	Traits map[string]Traits
+	// Begin is called at most once in an execution, before its first operation of this plugin.
+	Begin func(Execution) Runner
+}
+
+// Execution identifies the run that a [Runner] serves. The engine holds the
+// deployment's lock until the runner is closed.
+type Execution struct {
+	ID, WorkflowID            string
+	DeploymentID, BlueprintID string
+	// Dir is the deployment's work directory, the parent of every [Instance.Dir].
+	// No instance's name there starts with a dot.
+	Dir string
+	// Kill is closed when children must be killed. It follows the cancelling of
+	// an operation's context, which only asks them to stop.
+	Kill <-chan struct{}
+}
+
+// Runner runs one execution's operations. Different instances' run at once.
+type Runner interface {
+	// Run returns only when the operation's processes have ended. Cancelling ctx
+	// interrupts each of them once.
+	Run(ctx context.Context, op *Operation) (Result, error)
+	// Release ends an instance's run of consecutive operations.
+	Release(instanceID string) error
+	// Close ends the execution.
+	Close() error
+}
+
+// RunFunc is a [Runner] that keeps nothing between operations.
+type RunFunc func(ctx context.Context, op *Operation) (Result, error)
+
+// Run calls f.
+func (f RunFunc) Run(ctx context.Context, op *Operation) (Result, error) { return f(ctx, op) }
+
+// Release does nothing.
+func (RunFunc) Release(string) error { return nil }
+
+// Close does nothing.
+func (RunFunc) Close() error { return nil }
+
+// Traits tell the engine how to treat a node type.
+type Traits struct {
+	// PreviewTask, if set, is the task that fills [Result.Plan] and changes
+	// nothing. It leaves in [Instance.Runtime] what an apply would set, unknown
+	// where need be; the engine shows that to later previews and stores none of it.
+	// Such a node converges through its lifecycle update operation.
+	PreviewTask string
+	// HasState marks a node that stands for real resources. It is removed from
+	// its [Record] whenever it has one, and never reinstalled unasked.
+	HasState bool
+	// OrderedByReferences makes the node depend on every node that its properties read.
+	OrderedByReferences bool
+	// Inspect, if set, checks properties against the blueprint's files without
+	// starting a process. What only a deployment could resolve is unknown.
+	Inspect func(files fs.FS, properties value.Value) Inspection
+}
+
+// Inspection is what can be learnt of a node from files alone.
+type Inspection struct {
+	// Outputs lists the declared outputs, if OutputsKnown.
+	Outputs      []string
+	OutputsKnown bool
+	Warnings     []Warning
+}
+
+// Warning is a likely mistake in a node's properties.
+type Warning struct {
+	// Path leads from the properties to the value concerned.
+	Path          []string
+	Message, Hint string
+}
