@@ -1,0 +1,89 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"runtime"
+)
+
+// tool is one pinned program. To add one, list it in [catalog] and name it in the Makefile.
+type tool struct {
+	// name is the tool's conda-forge package, and its name on our command line.
+	name, version string
+	// programs are linked into the bin directory.
+	programs []string
+	// provider, if set, is the NAMESPACE/TYPE under which the tool joins the provider mirror.
+	provider string
+	// archive and checksums are the URLs of the maker's release. A tool without
+	// them is a Python package.
+	archive, checksums string
+}
+
+func catalog() []tool {
+	return []tool{
+		hashicorp(tool{name: "terraform", version: "1.15.5", programs: []string{"terraform"}}),
+		hashicorp(tool{name: "terraform-provider-random", version: "3.9.0", provider: "hashicorp/random"}),
+		hashicorp(tool{name: "terraform-provider-local", version: "2.9.0", provider: "hashicorp/local"}),
+		hashicorp(tool{name: "terraform-provider-time", version: "0.14.0", provider: "hashicorp/time"}),
+		openTofu("1.11.5"),
+		golangciLint("2.12.2"),
+		ruff("0.16.9"),
+		{name: "mypy", version: "2.3.0", programs: []string{"mypy"}},
+	}
+}
+
+const platform = runtime.GOOS + "_" + runtime.GOARCH
+
+func hashicorp(t tool) tool {
+	base := cmp.Or(os.Getenv("HASHICORP_RELEASES"), "https://releases.hashicorp.com")
+	stem := fmt.Sprintf("%s/%s/%s/%[2]s_%[3]s_", base, t.name, t.version)
+	t.archive, t.checksums = stem+platform+".zip", stem+"SHA256SUMS"
+	return t
+}
+
+func gitHubRelease(repository, tag string) string {
+	base := cmp.Or(os.Getenv("GITHUB_RELEASES"), "https://github.com")
+	return base + "/" + repository + "/releases/download/" + tag + "/"
+}
+
+func openTofu(version string) tool {
+	stem := gitHubRelease("opentofu/opentofu", "v"+version) + "tofu_" + version + "_"
+	return tool{
+		name: "opentofu", version: version, programs: []string{"tofu"},
+		archive: stem + platform + ".zip", checksums: stem + "SHA256SUMS",
+	}
+}
+
+func golangciLint(version string) tool {
+	stem := gitHubRelease("golangci/golangci-lint", "v"+version) + "golangci-lint-" + version + "-"
+	return tool{
+		name: "golangci-lint", version: version, programs: []string{"golangci-lint"},
+		archive: stem + runtime.GOOS + "-" + runtime.GOARCH + ".tar.gz", checksums: stem + "checksums.txt",
+	}
+}
+
+func ruff(version string) tool {
+	cpu := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH]
+	system := map[string]string{"linux": "unknown-linux-musl", "darwin": "apple-darwin"}[runtime.GOOS]
+	archive := gitHubRelease("astral-sh/ruff", version) + "ruff-" + cpu + "-" + system + ".tar.gz"
+	return tool{name: "ruff", version: version, programs: []string{"ruff"}, archive: archive, checksums: archive + ".sha256"}
+}
+
+// files lists where the tool's executables lie in its directory. It is
+// conda-forge's layout, which a maker's release is given too.
+func (t tool) files() []string {
+	if t.provider != "" {
+		return []string{"plugins/" + terraformHost + "/" + t.mirrorPath()}
+	}
+	var files []string
+	for _, program := range t.programs {
+		files = append(files, "bin/"+program)
+	}
+	return files
+}
+
+// mirrorPath is a provider's place below a host in an unpacked filesystem mirror.
+func (t tool) mirrorPath() string {
+	return fmt.Sprintf("%s/%s/%s/%s_v%[2]s", t.provider, t.version, platform, t.name)
+}
