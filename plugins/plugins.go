@@ -18,8 +18,23 @@ type Plugin struct {
 	Name string
 	// Traits holds, by node type, what the engine must know of that type and its subtypes.
 	Traits map[string]Traits
+	// Workflows holds the plugin's workflows by the task that a mapping names.
+	Workflows map[string]Workflow
+	// Repeatable is set if an operation that was cut short can safely run again.
+	Repeatable bool
 	// Begin is called at most once in an execution, before its first operation of this plugin.
 	Begin func(Execution) Runner
+}
+
+// Workflow runs one operation on the instances of a node type, in dependency
+// order. Its parameters, less the filters, are the operation's inputs.
+type Workflow struct {
+	NodeType, Operation string
+	// NeedsInstalled passes over instances that are not installed, and refuses those asked for by name.
+	NeedsInstalled bool
+	// SingleNodeInputs are the inputs, such as a source, that would do harm if
+	// they reached several nodes because a filter was forgotten.
+	SingleNodeInputs []string
 }
 
 // Execution identifies the run that a [Runner] serves. The engine holds the

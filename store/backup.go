@@ -1,0 +1,82 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Backup writes a consistent copy of the store to a new file, while others go
+// on writing. The copy is as encrypted as the store, and holds no key.
+func (s *Store) Backup(path string) error {
+	if err := createPrivate(path); err != nil {
+		return err
+	}
+	if _, err := s.readers.Exec(`VACUUM INTO $1`, path); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return errors.Join(syncPath(path), syncPath(filepath.Dir(path)))
+}
+
+// Restore makes a backup the store of dir, which must not have one. It leaves
+// nothing there unless the backup is whole and keyFile opens it.
+func Restore(backup, dir, keyFile string) (err error) {
+	target := filepath.Join(dir, FileName)
+	if _, err := os.Stat(target); err == nil {
+		return fmt.Errorf("%s already holds a store, which a restore never replaces; move it away, or restore into another TERRACE_HOME", dir)
+	}
+	if _, err := readKeys(keyFile); err != nil {
+		return fmt.Errorf("a backup needs the key of the store that it came from; copy it to %s, or name it with TERRACE_KEY_FILE: %w", keyFile, err)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	trial, err := os.MkdirTemp(dir, "restore-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(trial)) }()
+	copied := filepath.Join(trial, FileName)
+	if err := copyFile(backup, copied); err != nil {
+		return err
+	}
+	if err := verify(trial, keyFile); err != nil {
+		return fmt.Errorf("cannot restore %s: %w", backup, err)
+	}
+	// Unlike a rename, a link fails if a store has appeared meanwhile.
+	if err := os.Link(copied, target); err != nil {
+		return err
+	}
+	return syncPath(dir)
+}
+
+func copyFile(from, to string) error {
+	in, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	out, err := os.OpenFile(to, os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return errors.Join(err, in.Close())
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Sync(), out.Close(), in.Close())
+}
+
+func verify(dir, keyFile string) (err error) {
+	db, err := connect(filepath.Join(dir, FileName), "")
+	if err != nil {
+		return err
+	}
+	verdict, err := all(db, column[string], `SELECT integrity_check FROM pragma_integrity_check, keyring`)
+	if err = errors.Join(err, db.Close()); err != nil {
+		return fmt.Errorf("it is not a terrace backup: %w", err)
+	}
+	if len(verdict) == 0 || verdict[0] != "ok" {
+		return fmt.Errorf("it is damaged: %q", verdict)
+	}
+	s := newStore(dir, keyFile)
+	return errors.Join(s.open(), s.Close())
+}

@@ -1,0 +1,94 @@
+package store
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// DeleteExecutions removes, with their events, the executions that ended before
+// a time, except each deployment's latest. It returns how many there were.
+func (t *Tx) DeleteExecutions(before time.Time) (int, error) {
+	deleted, err := all(t.sql, column[int], `
+		DELETE FROM executions WHERE ended_at < $1
+		AND number NOT IN (SELECT max(number) FROM executions GROUP BY deployment_id) RETURNING 1`, before.UnixMilli())
+	return len(deleted), err
+}
+
+// DeleteUnusedRevisions removes the definitions and revisions that nothing
+// leads to, and returns the trees of the revisions that stay.
+func (t *Tx) DeleteUnusedRevisions() (trees []string, err error) {
+	err = t.exec(`
+		DELETE FROM definitions WHERE id NOT IN (
+			SELECT definition_id FROM deployments
+			UNION SELECT applied_definition_id FROM instances WHERE applied_definition_id IS NOT NULL)`)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := all(t.sql, column[int64], `SELECT revision_id FROM blueprints UNION SELECT revision_id FROM definitions`)
+	if err != nil {
+		return nil, err
+	}
+	used := map[int64]bool{}
+	for _, id := range roots {
+		used[id] = true
+	}
+	// A revision imports only older ones, so one pass from the newest finds them all.
+	revisions, err := all(t.sql, t.store.scanRevision, selectRevisions+` ORDER BY id DESC`)
+	if err != nil {
+		return nil, err
+	}
+	for _, revision := range revisions {
+		if !used[revision.ID] {
+			if err := t.exec(`DELETE FROM revisions WHERE id = $1`, revision.ID); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		trees = append(trees, revision.Tree)
+		for _, imported := range revision.Imports.Blueprints {
+			used[imported] = true
+		}
+	}
+	return trees, nil
+}
+
+// RecordedTrees returns the trees that instances' records refer to.
+func (t *Tx) RecordedTrees() ([]string, error) {
+	records, err := all(t.sql, t.store.scanRecord, `SELECT sealed_record FROM instances WHERE sealed_record IS NOT NULL`)
+	trees := map[string]bool{}
+	for _, record := range records {
+		for _, tree := range record.Trees {
+			trees[tree] = true
+		}
+	}
+	return slices.Collect(maps.Keys(trees)), err
+}
+
+// DeleteBlobsExcept removes every blob whose digest is not listed, and returns how many.
+func (t *Tx) DeleteBlobsExcept(digests []string) (deleted int, err error) {
+	kept := make(map[string]bool, len(digests))
+	for _, digest := range digests {
+		kept[t.store.privateName(digest)] = true
+	}
+	names, err := all(t.sql, column[string], `SELECT name FROM blobs`)
+	if err != nil {
+		return 0, err
+	}
+	for _, name := range names {
+		if kept[name] {
+			continue
+		}
+		if err := t.exec(`DELETE FROM blobs WHERE name = $1`, name); err != nil {
+			return 0, err
+		}
+		deleted++
+	}
+	return deleted, nil
+}
+
+// Compact gives free space back, and leaves no trace of deleted rows in the files.
+func (s *Store) Compact() error {
+	_, err := s.writer.Exec(`VACUUM; PRAGMA wal_checkpoint(TRUNCATE)`)
+	return err
+}

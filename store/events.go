@@ -1,0 +1,44 @@
+package store
+
+import (
+	"database/sql"
+	"time"
+)
+
+// Event is one line of an execution's history: a step of the workflow, or a log message.
+type Event struct {
+	ID   int64
+	Time time.Time
+	// Kind, such as "task_started", is empty for a log message, which has a Level instead.
+	Kind, Level                   string
+	NodeID, InstanceID, Operation string
+	Message                       string
+}
+
+// AddEvents appends to an execution's history.
+func (t *Tx) AddEvents(executionID string, events []Event) error {
+	for _, e := range events {
+		message := []byte(e.Message)
+		err := t.exec(`
+			INSERT INTO events (execution_id, time, kind, level, node_id, instance_id, operation, sealed_message)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			executionID, e.Time.UnixMilli(), e.Kind, e.Level, e.NodeID, e.InstanceID, e.Operation, sealed(t.store, &message))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Events returns, in order, an execution's events whose ids are above after.
+func (s *Store) Events(executionID string, after int64) ([]Event, error) {
+	scan := func(rows *sql.Rows, e *Event) error {
+		var message []byte
+		err := rows.Scan(&e.ID, timeColumn{&e.Time}, &e.Kind, &e.Level, &e.NodeID, &e.InstanceID, &e.Operation, sealed(s, &message))
+		e.Message = string(message)
+		return err
+	}
+	return all(s.readers, scan, `
+		SELECT id, time, kind, level, node_id, instance_id, operation, sealed_message
+		FROM events WHERE execution_id = $1 AND id > $2 ORDER BY id`, executionID, after)
+}

@@ -1,0 +1,103 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// Status is where an execution stands:
+//
+//	queued -> started -> completed | failed
+//	   |         |
+//	   +---------+-> cancelling -> force_cancelling -> kill_cancelling -> cancelled
+//
+// A cancel may skip levels, and a resume takes failed or cancelled back to started.
+type Status string
+
+// The statuses.
+const (
+	Queued          Status = "queued"
+	Started         Status = "started"
+	Cancelling      Status = "cancelling"
+	ForceCancelling Status = "force_cancelling"
+	KillCancelling  Status = "kill_cancelling"
+	Completed       Status = "completed"
+	Failed          Status = "failed"
+	Cancelled       Status = "cancelled"
+)
+
+var activeStatuses = []Status{Queued, Started, Cancelling, ForceCancelling, KillCancelling}
+
+// Active reports whether the execution has yet to end.
+func (s Status) Active() bool { return slices.Contains(activeStatuses, s) }
+
+// Execution is one run of a workflow.
+type Execution struct {
+	ID, DeploymentID, BlueprintID, WorkflowID string
+	Status                                    Status
+	DryRun                                    bool
+	// StartedAt and EndedAt are zero until they happen.
+	CreatedAt, StartedAt, EndedAt time.Time
+	// Request is all that a resume needs.
+	Request json.RawMessage
+	Error   string
+}
+
+// AddExecution stores a new execution as queued.
+func (t *Tx) AddExecution(e Execution) error {
+	return t.exec(`
+		INSERT INTO executions (id, deployment_id, blueprint_id, workflow_id, status, dry_run, created_at, sealed_request, sealed_error)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		e.ID, e.DeploymentID, e.BlueprintID, e.WorkflowID, Queued, e.DryRun, now(), sealed(t.store, &e.Request), sealed(t.store, &e.Error))
+}
+
+// StartExecution starts a queued or ended execution; a cancel that came first stands.
+func (t *Tx) StartExecution(id string) error {
+	return t.exec(`
+		UPDATE executions SET status = $1, started_at = coalesce(started_at, $2), ended_at = NULL, sealed_error = $3
+		WHERE id = $4 AND (status = $5 OR ended_at IS NOT NULL)`, Started, now(), sealed(t.store, new(string)), id, Queued)
+}
+
+// CancelExecution raises an active execution's status to a level of cancelling. It never lowers it.
+func (t *Tx) CancelExecution(id string, level Status) error {
+	for _, lower := range activeStatuses[:slices.Index(activeStatuses, level)] {
+		if err := t.exec(`UPDATE executions SET status = $1 WHERE id = $2 AND status = $3`, level, id, lower); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// EndExecution ends an execution, unless it has ended already.
+func (t *Tx) EndExecution(id string, status Status, failure string) error {
+	return t.exec(`UPDATE executions SET status = $1, ended_at = $2, sealed_error = $3 WHERE id = $4 AND ended_at IS NULL`,
+		status, now(), sealed(t.store, &failure), id)
+}
+
+const selectExecutions = `
+	SELECT id, deployment_id, blueprint_id, workflow_id, status, dry_run, created_at, started_at, ended_at,
+		sealed_request, sealed_error FROM executions`
+
+func (s *Store) scanExecution(rows *sql.Rows, e *Execution) error {
+	return rows.Scan(&e.ID, &e.DeploymentID, &e.BlueprintID, &e.WorkflowID, &e.Status, &e.DryRun, timeColumn{&e.CreatedAt},
+		timeColumn{&e.StartedAt}, timeColumn{&e.EndedAt}, sealed(s, &e.Request), sealed(s, &e.Error))
+}
+
+// Execution returns one execution.
+func (s *Store) Execution(id string) (Execution, error) {
+	return one(s.readers, &NotFoundError{"execution", id}, s.scanExecution, selectExecutions+` WHERE id = $1`, id)
+}
+
+// Executions lists a deployment's executions, or all for "", oldest first.
+func (s *Store) Executions(deploymentID string) ([]Execution, error) {
+	return all(s.readers, s.scanExecution,
+		selectExecutions+` WHERE `+matching("deployment_id", deploymentID)+` ORDER BY number`, deploymentID)
+}
+
+// ActiveExecutions lists those of [Store.Executions] that have not ended.
+func (s *Store) ActiveExecutions(deploymentID string) ([]Execution, error) {
+	return all(s.readers, s.scanExecution,
+		selectExecutions+` WHERE `+matching("deployment_id", deploymentID)+` AND ended_at IS NULL ORDER BY number`, deploymentID)
+}

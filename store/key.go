@@ -1,0 +1,159 @@
+package store
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/crypto/chacha20poly1305"
+)
+
+// unlock finds the key. The sealed naming key doubles as the proof that a key
+// is the right one; a store without it is new.
+func (s *Store) unlock() error {
+	proofs, err := all(s.writer, column[[]byte], `SELECT sealed_key FROM keyring WHERE name = 'naming'`)
+	if err != nil {
+		return err
+	}
+	keys, err := readKeys(s.keyFile)
+	switch missing := errors.Is(err, os.ErrNotExist); {
+	case missing && len(proofs) > 0:
+		return fmt.Errorf("its key file %s is missing; put the key back, or name it with TERRACE_KEY_FILE", s.keyFile)
+	case missing:
+		keys = [][]byte{randomBytes(chacha20poly1305.KeySize)}
+		err = writeKeys(s.keyFile, keys...)
+	}
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		if s.cipher, err = newSealer(key); err != nil {
+			return err
+		}
+		if len(proofs) == 0 {
+			s.namingKey = randomBytes(chacha20poly1305.KeySize)
+			return s.Write(func(t *Tx) error {
+				return t.exec(`INSERT INTO keyring VALUES ('naming', $1)`, sealed(s, &s.namingKey))
+			})
+		}
+		if s.namingKey, err = s.cipher.open(proofs[0]); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s is the wrong key for it; name the right one with TERRACE_KEY_FILE", s.keyFile)
+}
+
+// readKeys reads a key per line. There are two only if a rotation was cut short.
+func readKeys(path string) ([][]byte, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	malformed := fmt.Errorf("%s is not a key file, which holds 64 hexadecimal digits", path)
+	var keys [][]byte
+	for line := range strings.FieldsSeq(string(text)) {
+		key, err := hex.DecodeString(line)
+		if err != nil || len(key) != chacha20poly1305.KeySize {
+			return nil, malformed
+		}
+		keys = append(keys, key)
+	}
+	if len(keys) == 0 {
+		return nil, malformed
+	}
+	return keys, nil
+}
+
+func writeKeys(path string, keys ...[]byte) error {
+	var text []byte
+	for _, key := range keys {
+		text = append(hex.AppendEncode(text, key), '\n')
+	}
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(dir)); err != nil {
+		return err
+	}
+	return syncPath(dir)
+}
+
+// syncPath puts a file, or a directory's list of names, on disk.
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// RotateKey encrypts everything again under a new key. It returns the file that
+// now holds the old key, which earlier backups still need. Both keys are in the
+// key file while it works, so a crash at any point leaves a store that opens.
+func (s *Store) RotateKey() (retired string, err error) {
+	retired = s.keyFile + time.Now().UTC().Format(".20060102T150405.000.old")
+	return retired, s.Alone(func() error {
+		old, err := readKeys(s.keyFile)
+		if err != nil {
+			return err
+		}
+		key := randomBytes(chacha20poly1305.KeySize)
+		next, err := newSealer(key)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(writeKeys(retired, old...), writeKeys(s.keyFile, append(old, key)...)); err != nil {
+			return err
+		}
+		if err := s.Write(func(t *Tx) error { return t.reseal(next) }); err != nil {
+			return err
+		}
+		s.cipher = next
+		if err := writeKeys(s.keyFile, key); err != nil {
+			return err
+		}
+		return s.Compact()
+	})
+}
+
+// reseal asks the schema for the sealed columns, so that none can be forgotten.
+func (t *Tx) reseal(next sealer) error {
+	names, err := all(t.sql, column[string], `
+		SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
+		WHERE t.type = 'table' AND c.name GLOB 'sealed_*'`)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		table, field, _ := strings.Cut(name, ".")
+		if err := t.resealColumn(table, field, next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Tx) resealColumn(table, field string, next sealer) error {
+	rows, err := all(t.sql, column[int64], fmt.Sprintf(`SELECT rowid FROM %s WHERE %s IS NOT NULL`, table, field))
+	if err != nil {
+		return err
+	}
+	read := fmt.Sprintf(`SELECT %s FROM %s WHERE rowid = $1`, field, table)
+	write := fmt.Sprintf(`UPDATE %s SET %s = $1 WHERE rowid = $2`, table, field)
+	for _, row := range rows {
+		var plain []byte
+		if err := t.sql.QueryRow(read, row).Scan(sealed(t.store, &plain)); err != nil {
+			return err
+		}
+		if err := t.exec(write, next.seal(plain), row); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/mattn/go-sqlite3"
+)
+
+// Tx is a group of writes that happen together or not at all.
+type Tx struct {
+	sql   *sql.Tx
+	store *Store
+}
+
+// Write runs change in one transaction.
+func (s *Store) Write(change func(*Tx) error) error {
+	err := s.write(change)
+	if _, refused := errors.AsType[sqlite3.Error](err); refused {
+		return &WriteError{Dir: s.dir, Err: err}
+	}
+	return err
+}
+
+func (s *Store) write(change func(*Tx) error) error {
+	tx, err := s.writer.Begin()
+	if err != nil {
+		return err
+	}
+	if err := change(&Tx{sql: tx, store: s}); err != nil {
+		_ = tx.Rollback() // SQLite has already rolled back after some errors
+		return err
+	}
+	return tx.Commit()
+}
+
+func (t *Tx) exec(query string, args ...any) error {
+	_, err := t.sql.Exec(query, args...)
+	return err
+}
+
+// querier is the readers' pool or a transaction.
+type querier interface {
+	Query(query string, args ...any) (*sql.Rows, error)
+}
+
+// all reads every row of a query.
+func all[T any](db querier, scan func(*sql.Rows, *T) error, query string, args ...any) (found []T, err error) {
+	rows, err := db.Query(query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, rows.Close()) }()
+	for rows.Next() {
+		var item T
+		if err := scan(rows, &item); err != nil {
+			return nil, err
+		}
+		found = append(found, item)
+	}
+	return found, rows.Err()
+}
+
+// one reads the first row of a query, or fails with missing.
+func one[T any](db querier, missing *NotFoundError, scan func(*sql.Rows, *T) error, query string, args ...any) (T, error) {
+	found, err := all(db, scan, query, args...)
+	if err == nil && len(found) == 0 {
+		err = missing
+	}
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return found[0], nil
+}
+
+// column scans a row of one plain column.
+func column[T string | int | int64 | []byte](rows *sql.Rows, into *T) error { return rows.Scan(into) }
+
+// matching is a condition on a column that the empty text always meets. Its
+// form depends on the text so that the database can use an index.
+func matching(name, text string) string {
+	if text == "" {
+		return "$1 = ''"
+	}
+	return name + " = $1"
+}
+
+func now() int64 { return time.Now().UnixMilli() }
+
+// timeColumn scans Unix milliseconds, and null as the zero time.
+type timeColumn struct{ into *time.Time }
+
+func (c timeColumn) Scan(cell any) error {
+	if milliseconds, ok := cell.(int64); ok {
+		*c.into = time.UnixMilli(milliseconds).UTC()
+	}
+	return nil
+}
