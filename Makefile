@@ -29,7 +29,8 @@ lint: linters
 
 # Versions are pinned in tools/fetch/catalog.go.
 tools:
-	@$(FETCH) terraform opentofu terraform-provider-random terraform-provider-local terraform-provider-time
+	@$(FETCH) terraform terraform-0.13 opentofu tflint opa \
+		terraform-provider-random terraform-provider-local terraform-provider-time
 
 linters:
 	@$(FETCH) golangci-lint ruff mypy

@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 )
 
 // tool is one pinned program. To add one, list it in [catalog] and name it in the Makefile.
 type tool struct {
-	// name is the tool's conda-forge package, and its name on our command line.
+	// name is the tool's conda-forge package.
 	name, version string
+	// suffix tells a second version from the first, on our command line and in the bin directory.
+	suffix string
 	// programs are linked into the bin directory.
 	programs []string
 	// provider, if set, is the NAMESPACE/TYPE under which the tool joins the provider mirror.
@@ -23,10 +26,13 @@ type tool struct {
 func catalog() []tool {
 	return []tool{
 		hashicorp(tool{name: "terraform", version: "1.15.5", programs: []string{"terraform"}}),
+		hashicorp(tool{name: "terraform", version: "0.13.7", suffix: "-0.13", programs: []string{"terraform"}}),
 		hashicorp(tool{name: "terraform-provider-random", version: "3.9.0", provider: "hashicorp/random"}),
 		hashicorp(tool{name: "terraform-provider-local", version: "2.9.0", provider: "hashicorp/local"}),
 		hashicorp(tool{name: "terraform-provider-time", version: "0.14.0", provider: "hashicorp/time"}),
 		openTofu("1.11.5"),
+		tflint("0.62.1"),
+		opa("1.17.0"),
 		golangciLint("2.12.2"),
 		ruff("0.16.9"),
 		{name: "mypy", version: "2.3.0", programs: []string{"mypy"}},
@@ -38,7 +44,11 @@ const platform = runtime.GOOS + "_" + runtime.GOARCH
 func hashicorp(t tool) tool {
 	base := cmp.Or(os.Getenv("HASHICORP_RELEASES"), "https://releases.hashicorp.com")
 	stem := fmt.Sprintf("%s/%s/%s/%[2]s_%[3]s_", base, t.name, t.version)
-	t.archive, t.checksums = stem+platform+".zip", stem+"SHA256SUMS"
+	build := platform
+	if strings.HasPrefix(t.version, "0.13.") && build == "darwin_arm64" {
+		build = "darwin_amd64" // It predates Apple's processors, which emulate it.
+	}
+	t.archive, t.checksums = stem+build+".zip", stem+"SHA256SUMS"
 	return t
 }
 
@@ -53,6 +63,22 @@ func openTofu(version string) tool {
 		name: "opentofu", version: version, programs: []string{"tofu"},
 		archive: stem + platform + ".zip", checksums: stem + "SHA256SUMS",
 	}
+}
+
+func tflint(version string) tool {
+	base := gitHubRelease("terraform-linters/tflint", "v"+version)
+	return tool{
+		name: "tflint", version: version, programs: []string{"tflint"},
+		archive: base + "tflint_" + platform + ".zip", checksums: base + "checksums.txt",
+	}
+}
+
+func opa(version string) tool {
+	program := gitHubRelease("open-policy-agent/opa", "v"+version) + "opa_" + platform
+	if platform != "darwin_amd64" {
+		program += "_static"
+	}
+	return tool{name: "opa", version: version, programs: []string{"opa"}, archive: program, checksums: program + ".sha256"}
 }
 
 func golangciLint(version string) tool {

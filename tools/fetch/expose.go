@@ -17,7 +17,7 @@ func (b toolbox) expose(t tool) error {
 	for _, program := range t.programs {
 		target := filepath.Join("..", "packages", filepath.Base(b.home(t)), "bin", program)
 		link := func(path string) error { return os.Symlink(target, path) }
-		if err := b.replace(filepath.Join("bin", program), link); err != nil {
+		if err := b.replace(filepath.Join("bin", program+t.suffix), link); err != nil {
 			return err
 		}
 	}

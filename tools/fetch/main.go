@@ -46,7 +46,7 @@ func fetch(dir string, names []string) error {
 	defer os.RemoveAll(box.scratch())
 	tools := catalog()
 	for _, name := range names {
-		at := slices.IndexFunc(tools, func(t tool) bool { return t.name == name })
+		at := slices.IndexFunc(tools, func(t tool) bool { return t.name+t.suffix == name })
 		if at < 0 {
 			return fmt.Errorf("unknown tool %q; add it to tools/fetch/catalog.go", name)
 		}

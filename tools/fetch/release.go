@@ -28,12 +28,8 @@ func installRelease(t tool, home string) error {
 	if !listed(string(checksums), path.Base(t.archive), archive) {
 		return fmt.Errorf("%s does not match its checksum in %s", t.archive, t.checksums)
 	}
-	extract := extractFromTar
-	if strings.HasSuffix(t.archive, ".zip") {
-		extract = extractFromZip
-	}
 	for _, file := range t.files() {
-		content, err := extract(archive, path.Base(file))
+		content, err := extract(t.archive, archive, path.Base(file))
 		if err != nil {
 			return fmt.Errorf("reading %s from %s: %w", path.Base(file), t.archive, err)
 		}
@@ -69,6 +65,17 @@ func listed(checksums, name string, content []byte) bool {
 		}
 	}
 	return false
+}
+
+// extract takes a release that is no archive for the program itself.
+func extract(name string, archive []byte, program string) ([]byte, error) {
+	switch path.Ext(name) {
+	case ".zip":
+		return extractFromZip(archive, program)
+	case ".gz":
+		return extractFromTar(archive, program)
+	}
+	return archive, nil
 }
 
 // isProgram allows for the protocol suffix, such as _x5, of a provider's file.
