@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -37,6 +38,9 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// Kill, once closed, ends the program's process group: SIGTERM, then SIGKILL.
 	Kill <-chan struct{}
+	// Lock, if set, is kept open while the program runs, even if we die. What the
+	// program leaves in the background does not hold it.
+	Lock *os.File
 }
 
 // Run runs the program and waits for it. Cancelling ctx sends one SIGINT to its
@@ -52,18 +56,18 @@ func (c Command) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer out.finish()
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin = c.Dir, c.Env, c.Stdin
 	cmd.Stdout, cmd.Stderr = out.streams[0].childEnd, out.streams[len(out.streams)-1].childEnd
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// A background process may hold the input open without reading it.
 	cmd.WaitDelay = outputGrace
-	err = cmd.Start()
-	out.start()
-	if err != nil {
+	if err := cmd.Start(); err != nil {
+		out.close()
 		return err
 	}
+	out.start(cmd.Process.Pid, c.Lock)
+	defer out.finish()
 	exited := make(chan error, 1)
 	go func() {
 		err := cmd.Wait()

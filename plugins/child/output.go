@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -52,10 +53,7 @@ func openOutput(stdout, stderr io.Writer) (*output, error) {
 		}
 		ourEnd, childEnd, err := os.Pipe()
 		if err != nil {
-			for _, s := range out.streams {
-				s.ourEnd.Close()
-				s.childEnd.Close()
-			}
+			out.close()
 			return nil, err
 		}
 		out.streams = append(out.streams, stream{ourEnd, childEnd, to})
@@ -63,12 +61,19 @@ func openOutput(stdout, stderr io.Writer) (*output, error) {
 	return out, nil
 }
 
-func (o *output) start() {
+func (o *output) close() {
+	for _, s := range o.streams {
+		s.ourEnd.Close()
+		s.childEnd.Close()
+	}
+}
+
+func (o *output) start(pid int, lock *os.File) {
 	for _, s := range o.streams {
 		s.childEnd.Close()
 		o.copying.Go(func() { o.copy(s) })
 	}
-	o.heir = sync.OnceValue(o.startHeir)
+	o.heir = sync.OnceValue(func() func() { return o.startHeir(pid, lock) })
 	o.heirTimer = time.AfterFunc(heirDelay, func() { o.heir() })
 }
 
@@ -105,18 +110,22 @@ func (o *output) finish() {
 		dismiss := o.heir()
 		dismiss()
 	}
-	for _, s := range o.streams {
-		s.ourEnd.Close()
-	}
+	o.close()
 }
 
-// startHeir starts a shell that empties the pipes once we no longer do, so that
-// neither a daemon nor a program that outlives us dies of SIGPIPE. It takes over
-// when its input closes, unless it was sent a line.
-func (o *output) startHeir() (dismiss func()) {
-	cmd := exec.Command("/bin/sh", "-c", "read -r line || { command -p cat <&3 & command -p cat <&4 & }")
+// heirScript takes over when its input closes, unless it was sent a line. It
+// empties the pipes, and keeps the lock while the program lives.
+const heirScript = `read -r line && exit
+command -p cat <&3 5<&- &
+command -p cat <&4 5<&- &
+while kill -0 "$0"; do command -p sleep 1; done &`
+
+// startHeir starts a shell to stand in for us once we stop reading, so that
+// neither a daemon nor a program that outlives us dies of SIGPIPE.
+func (o *output) startHeir(pid int, lock *os.File) (dismiss func()) {
+	cmd := exec.Command("/bin/sh", "-c", heirScript, strconv.Itoa(pid))
 	cmd.Dir, cmd.Env = "/", []string{}
-	cmd.ExtraFiles = []*os.File{o.streams[0].ourEnd, o.streams[len(o.streams)-1].ourEnd}
+	cmd.ExtraFiles = []*os.File{o.streams[0].ourEnd, o.streams[len(o.streams)-1].ourEnd, lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	lifeline, err := cmd.StdinPipe()
 	if err != nil || cmd.Start() != nil {

@@ -18,6 +18,8 @@ type Fetcher struct {
 	TempDir string
 	// Exclude is passed to [Snapshot] for a local directory.
 	Exclude []string
+	// Certificates, in PEM, are trusted for downloads in place of the system's.
+	Certificates string
 }
 
 // Read returns one file, given by an http, https or file URL or an absolute
@@ -117,7 +119,7 @@ func (f Fetcher) withFile(ctx context.Context, a address, limit int64, use func(
 		}
 		defer os.RemoveAll(dir)
 		name = filepath.Join(dir, "download")
-		if err := download(ctx, a, name, limit); err != nil {
+		if err := f.download(ctx, a, name, limit); err != nil {
 			return err
 		}
 	}

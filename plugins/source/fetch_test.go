@@ -130,7 +130,7 @@ func TestEndlessDownloadIsRefused(t *testing.T) {
 			_, _ = w.Write(make([]byte, 4096))
 		}
 	})
-	wantError(t, download(t.Context(), address{place: url}, filepath.Join(t.TempDir(), "f"), 1<<20), "limit of 1 MiB")
+	wantError(t, Fetcher{}.download(t.Context(), address{place: url}, filepath.Join(t.TempDir(), "f"), 1<<20), "limit of 1 MiB")
 }
 
 func TestMirrorKeepsLoginsAndPathsInPlace(t *testing.T) {

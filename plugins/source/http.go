@@ -2,6 +2,8 @@ package source
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -19,7 +21,7 @@ import (
 const stallLimit = 2 * time.Minute
 
 // download saves an http or https address as the file name.
-func download(ctx context.Context, a address, name string, limit int64) error {
+func (f Fetcher) download(ctx context.Context, a address, name string, limit int64) error {
 	target, err := url.Parse(a.place)
 	if err != nil {
 		return err
@@ -33,6 +35,12 @@ func download(ctx context.Context, a address, name string, limit int64) error {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	// A checksum is that of the file as it is published.
 	transport.DisableCompression = true
+	if f.Certificates != "" {
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(f.Certificates)) {
+			return errors.New("the certificate to trust is not in PEM format")
+		}
+	}
 	defer transport.CloseIdleConnections()
 	client := getter.Client{Getters: []getter.Getter{exactGetter{target: target, HttpGetter: &getter.HttpGetter{
 		Client: &http.Client{Transport: guard{transport, limit, watchdog}},

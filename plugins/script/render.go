@@ -1,0 +1,128 @@
+package script
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nikolalohinski/gonja/v2/builtins"
+	"github.com/nikolalohinski/gonja/v2/config"
+	"github.com/nikolalohinski/gonja/v2/exec"
+	"github.com/nikolalohinski/gonja/v2/loaders"
+
+	"github.com/terrace/terrace/blueprint/value"
+)
+
+// render fills a Jinja template with ctx and the given variables.
+func (s *session) render(content []byte, variables value.Value) (rendered []byte, err error) {
+	if !variables.IsNull() && variables.Kind() != value.KindMap {
+		return nil, errors.New("template_variables must be a map")
+	}
+	if _, taken := variables.Lookup("ctx"); taken {
+		return nil, errors.New("template_variables may not hold ctx")
+	}
+	if !bytes.Contains(content, []byte("{{")) && !bytes.Contains(content, []byte("{%")) && !bytes.Contains(content, []byte("{#")) {
+		return content, nil
+	}
+	// The library panics on such things as % between strings.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("an expression cannot be evaluated (%v); to format text, use the format filter instead of %%", cause)
+		}
+	}()
+	const id = "/template"
+	loader := loaders.MustNewMemoryLoader(map[string]string{id: string(content)})
+	template, err := exec.NewTemplate(id, config.New(), loader, jinjaEnvironment())
+	if err != nil {
+		// The outer error quotes the whole template.
+		return nil, cmp.Or(errors.Unwrap(err), err)
+	}
+	var misread error
+	object := exec.NewDict()
+	for name, part := range s.describe().Entries() {
+		unknown := unreadable{reason: unresolved(s.instanceAt(name)), read: &misread}
+		object.Pairs = append(object.Pairs, &exec.Pair{Key: exec.AsValue(name), Value: exec.AsValue(toJinja(part, unknown))})
+	}
+	names := map[string]any{"ctx": object}
+	for name, variable := range variables.Entries() {
+		names[name] = toJinja(variable, unreadable{})
+	}
+	rendered, err = template.ExecuteToBytes(exec.NewContext(names))
+	return rendered, cmp.Or(misread, err)
+}
+
+// unreadable stands for a property that failed to evaluate. As an error it fails
+// an expression, and it notes when it is printed as part of something larger.
+type unreadable struct {
+	reason error
+	read   *error
+}
+
+func (u unreadable) Error() string { return u.reason.Error() }
+
+func (u unreadable) String() string {
+	*u.read = u.reason
+	return ""
+}
+
+func toJinja(v value.Value, unknown unreadable) any {
+	switch v.Kind() {
+	case value.KindNull:
+		return nil
+	case value.KindUnknown:
+		return unknown
+	case value.KindBool:
+		return v.IsTrue()
+	case value.KindInt:
+		if number, fits := v.AsInt(); fits {
+			return number
+		}
+	case value.KindFloat:
+		number, _ := v.AsFloat()
+		return number
+	case value.KindList:
+		items := make([]any, 0, v.Len())
+		for _, item := range v.Items() {
+			items = append(items, toJinja(item, unknown))
+		}
+		return items
+	case value.KindMap:
+		dict := exec.NewDict()
+		for key, item := range v.Entries() {
+			dict.Pairs = append(dict.Pairs, &exec.Pair{Key: exec.AsValue(key), Value: exec.AsValue(toJinja(item, unknown))})
+		}
+		return dict
+	}
+	return v.Text()
+}
+
+// jinjaEnvironment is the library's own, with map methods that keep a map's order as Python's do.
+func jinjaEnvironment() *exec.Environment {
+	dict := map[string]exec.Method[map[string]any]{
+		"keys":   inOrder(func(key, _ any) any { return key }),
+		"values": inOrder(func(_, item any) any { return item }),
+		"items":  inOrder(func(key, item any) any { return []any{key, item} }),
+	}
+	for name := range strings.FieldsSeq("get pop setdefault update copy clear") {
+		dict[name], _ = builtins.Methods.Dict.Get(name)
+	}
+	methods := builtins.Methods
+	methods.Dict = exec.NewMethodSet(dict)
+	return &exec.Environment{
+		Context: exec.EmptyContext().Update(builtins.GlobalFunctions),
+		Filters: builtins.Filters, Tests: builtins.Tests, ControlStructures: builtins.ControlStructures, Methods: methods,
+	}
+}
+
+func inOrder(pick func(key, item any) any) exec.Method[map[string]any] {
+	return func(_ map[string]any, self *exec.Value, _ *exec.VarArgs) (any, error) {
+		picked := []any{}
+		self.Iterate(func(_, _ int, key, item *exec.Value) bool {
+			picked = append(picked, pick(key.Interface(), item.Interface()))
+			return true
+		}, func() {})
+		return picked, nil
+	}
+}

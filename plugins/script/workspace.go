@@ -1,0 +1,130 @@
+package script
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/terrace/terrace/plugins"
+)
+
+//go:embed python/*.py python/*/*.py
+var pythonFiles embed.FS
+
+const (
+	tempPrefix = "terrace-scripts-"
+	// maxTempDir leaves room for our names in a socket's path, which has 104 bytes on macOS.
+	maxTempDir = 60
+)
+
+// workspace is an execution's private temporary directory, with bin/ctx, the
+// Python package, and a numbered directory for each script and download. It is
+// not in the work directory, whose path may be long or hold spaces.
+type workspace struct {
+	// notes is in the deployment's work directory. It holds what the next run must
+	// know if we die: where the workspace is, and whose scripts are running.
+	notes string
+	// dir is set once create has succeeded.
+	dir           string
+	create        func() error
+	installPython func() error
+	count         atomic.Int64
+}
+
+func newWorkspace(executable, deploymentDir string) *workspace {
+	w := &workspace{notes: filepath.Join(deploymentDir, ".scripts")}
+	w.create = sync.OnceValue(func() error { return w.setUp(executable) })
+	w.installPython = sync.OnceValue(func() error { return os.CopyFS(w.dir, pythonFiles) })
+	return w
+}
+
+func (w *workspace) link() string { return filepath.Join(w.notes, "workspace") }
+
+func (w *workspace) bin() string { return filepath.Join(w.dir, "bin") }
+
+func (w *workspace) setUp(executable string) (err error) {
+	if abandoned, err := os.Readlink(w.link()); err == nil {
+		if strings.HasPrefix(filepath.Base(abandoned), tempPrefix) {
+			os.RemoveAll(abandoned)
+		}
+		os.Remove(w.link())
+	}
+	parent := os.TempDir()
+	if len(parent) > maxTempDir || !filepath.IsAbs(parent) || strings.Contains(parent, ":") {
+		parent = "/tmp"
+	}
+	if w.dir, err = os.MkdirTemp(parent, tempPrefix); err != nil {
+		return err
+	}
+	return errors.Join(
+		os.MkdirAll(w.notes, 0o700), os.Symlink(w.dir, w.link()),
+		os.Mkdir(w.bin(), 0o700), os.Symlink(executable, filepath.Join(w.bin(), ctxName)))
+}
+
+func (w *workspace) newDirectory() (string, error) {
+	dir := filepath.Join(w.dir, strconv.FormatInt(w.count.Add(1), 10))
+	return dir, os.Mkdir(dir, 0o700)
+}
+
+func (w *workspace) remove() error {
+	if w.dir == "" {
+		return nil
+	}
+	err := os.RemoveAll(w.dir)
+	os.Remove(w.link())
+	os.Remove(w.notes) // It stays if it holds the lock of an earlier run's script.
+	return err
+}
+
+// lock sets the workspace up, and waits until no script that outlived an earlier
+// run is at work on the operation's instance.
+func (w *workspace) lock(ctx context.Context, op *plugins.Operation) (*os.File, error) {
+	if err := w.create(); err != nil {
+		return nil, err
+	}
+	// The relationships of many sources may act on one target at once.
+	owner := op.Instance
+	if op.Source != nil {
+		owner = op.Source
+	}
+	file, err := os.OpenFile(filepath.Join(w.notes, filepath.Base(owner.Dir)+".lock"), os.O_CREATE|os.O_RDONLY, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	announce := sync.OnceFunc(func() { op.Log(plugins.Warn, "waiting for a script that an earlier run left running") })
+	for {
+		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			return file, nil
+		}
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			announce()
+			time.Sleep(100 * time.Millisecond)
+			err = ctx.Err()
+		}
+		if err != nil {
+			file.Close()
+			return nil, err
+		}
+	}
+}
+
+func unlock(file *os.File) {
+	os.Remove(file.Name())
+	file.Close()
+}
+
+func writeRunnable(name string, content []byte, mode os.FileMode) error {
+	// A process forked meanwhile would hold the file open, and running it would fail as "busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(name, content, mode)
+}
