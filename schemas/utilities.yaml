@@ -37,7 +37,7 @@ data_types:
         type: string
         required: false
       passphrase:
-        description: Encrypts the private key, which is then in OpenSSH's format.
+        description: Has no effect but a warning.
         type: string
         required: false
       unvalidated:
