@@ -1,0 +1,220 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
+)
+
+const unchanged = "its source, inputs and settings are as last applied"
+
+// installFetching fetches again only until the module has been applied whole,
+// so that mending a source lets a failed install go on.
+func (s *session) installFetching() fetching {
+	if s.record.Applied == nil || s.record.Unfinished {
+		return fetchAll
+	}
+	return fetchNothing
+}
+
+// create initialises and plans.
+func (s *session) create(ctx context.Context) error {
+	_, err := s.planToday(ctx, value.Null(), s.installFetching())
+	return err
+}
+
+// configure reads the state.
+func (s *session) configure(ctx context.Context) error {
+	if s.work == nil {
+		m, err := s.today(ctx, value.Null(), s.installFetching())
+		if err != nil {
+			return err
+		}
+		if err := s.openGuarded(ctx, m, false); err != nil {
+			return err
+		}
+	}
+	if s.work.state.IsEmpty() {
+		return nil
+	}
+	return s.publish(ctx)
+}
+
+// start applies the plan that create made, or a new one if anything has moved. It is terraform.apply too.
+func (s *session) start(ctx context.Context) error {
+	name := s.op.Inputs.Get("saved_plan").Text()
+	if name == "" {
+		return s.converge(ctx, s.installFetching())
+	}
+	p, err := s.restorePlan(ctx, name)
+	if err != nil {
+		return err
+	}
+	if err := s.approve(ctx, p); err != nil {
+		return err
+	}
+	delete(s.record.Plans, name)
+	return s.apply(ctx, p)
+}
+
+// update applies today's configuration. It is heal too, which keeps to the source that it has.
+func (s *session) update(ctx context.Context) error {
+	switch {
+	case strings.HasSuffix(s.op.Name, "heal"):
+		return s.converge(ctx, fetchNothing)
+	case !s.op.SkipUnchanged:
+		return s.converge(ctx, fetchAll)
+	}
+	m, err := s.today(ctx, s.sourceInputs(), fetchLocal)
+	if err != nil {
+		return err
+	}
+	if len(s.reasons(m)) == 0 {
+		s.result.Skipped = unchanged
+		return nil
+	}
+	return s.converge(ctx, fetchLocal)
+}
+
+func (s *session) converge(ctx context.Context, policy fetching) error {
+	p, err := s.planToday(ctx, s.sourceInputs(), policy)
+	if err != nil {
+		return err
+	}
+	if err := s.approve(ctx, p); err != nil {
+		return err
+	}
+	return s.apply(ctx, p)
+}
+
+// reload fetches the source again, or another one, and applies it.
+func (s *session) reload(ctx context.Context) error {
+	p, err := s.planToday(ctx, s.sourceInputs(), fetchAll)
+	if err != nil {
+		return err
+	}
+	if err := s.compareWithPublishedPlan(ctx, p); err != nil {
+		return err
+	}
+	// By now the new source is known to plan, so a bad one destroys nothing.
+	if s.op.Inputs.Get("destroy_previous").IsTrue() {
+		if err := s.runCheckers(ctx, p); err != nil {
+			return err
+		}
+		if err := s.destroy(ctx, value.Null(), true); err != nil {
+			return err
+		}
+		if p, err = s.planToday(ctx, s.sourceInputs(), fetchAll); err != nil {
+			return err
+		}
+	}
+	if err := s.approve(ctx, p); err != nil {
+		return err
+	}
+	return s.apply(ctx, p)
+}
+
+// compareWithPublishedPlan holds a reload to the plan that terraform.plan showed.
+func (s *session) compareWithPublishedPlan(ctx context.Context, p *plan) error {
+	published, ok := s.op.Instance.Runtime.Lookup("plan")
+	if !ok || s.op.Inputs.Get("force").IsTrue() {
+		return nil
+	}
+	shown, err := s.show(ctx, p)
+	if err != nil || shown.Get("resource_changes").Equal(published.Get("resource_changes")) {
+		return err
+	}
+	return final(errors.New("the plan differs from the one that terraform_plan stored; " +
+		"run terraform_plan again with the same parameters, or pass force=true"))
+}
+
+// approve has the checkers and the engine pass a plan.
+func (s *session) approve(ctx context.Context, p *plan) error {
+	if !p.removal {
+		if err := s.runCheckers(ctx, p); err != nil {
+			return err
+		}
+	}
+	summary, err := s.summarise(ctx, p, s.op.Detailed, false)
+	if err != nil {
+		return err
+	}
+	// A plan that was refused or has waited in vain is not offered again.
+	s.work.plan = nil
+	return s.op.Review(ctx, summary)
+}
+
+// needsApply also counts what only the state would notice: drift, and a source's new data sources and dependencies.
+func (s *session) needsApply(p *plan) bool {
+	w, applied := s.work, s.record.Applied
+	return p.Differs || len(p.Summary.Drift) > 0 || w.state.Text == nil || applied != nil && applied.Reach != w.Reach
+}
+
+func (s *session) apply(ctx context.Context, p *plan) error {
+	var err error
+	if s.needsApply(p) {
+		err = s.attempting(ctx, true, false, func() error { return s.applyPlanFile(ctx, p) })
+	} else {
+		err = s.accept(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	s.op.Instance.Runtime = s.op.Instance.Runtime.Without("plan", "plain_text_plan")
+	s.setDrifts(value.Map())
+	return s.checkOutputSecrets()
+}
+
+func (s *session) applyPlanFile(ctx context.Context, p *plan) error {
+	w := s.work
+	flags := append(variableFlags(w.ephemeralFiles), w.settings.Flags.For("apply")...)
+	made, err := w.tf.Apply(ctx, s.dir.Private(planFile), p.Summary.Changes, flags)
+	s.result.Applied = append(s.result.Applied, made...)
+	return err
+}
+
+// accept records the open module as applied, and its state as it is.
+func (s *session) accept(ctx context.Context) error {
+	snapshot, err := s.attempt()
+	if err == nil {
+		err = s.takeOver(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	s.record.Succeed(snapshot)
+	s.record.Place = s.work.place()
+	return s.conclude(ctx, change{known: true})
+}
+
+// adopt takes over whatever state the module now points to, and applies nothing.
+func (s *session) adopt(ctx context.Context) error {
+	m, err := s.today(ctx, value.Null(), fetchAll)
+	if err != nil {
+		return err
+	}
+	if err := s.open(ctx, m); err != nil {
+		return err
+	}
+	was, is := s.record.Place, s.work.place()
+	if s.work.state.IsEmpty() && !s.op.Inputs.Get("force").IsTrue() {
+		return final(fmt.Errorf("the state in %s is empty, so there is nothing to adopt; check the backend's settings, "+
+			"or pass force: true to start afresh there", describe(is)))
+	}
+	if err := errors.Join(s.claim(), s.releaseClaim(was, is)); err != nil {
+		return err
+	}
+	if was.HasObjects && was.Lineage != is.Lineage {
+		s.op.Log(plugins.Warn, "the node no longer manages the resources of its earlier state, in "+describe(was))
+	}
+	if err := s.accept(ctx); err != nil {
+		return err
+	}
+	// Nothing has shown that the configuration matches the state.
+	s.record.Unfinished = true
+	return errors.Join(s.record.Save(s.op.Keeper), s.retireStoredState())
+}

@@ -1,0 +1,214 @@
+// Package cli runs Terraform's commands in one root module, logs their
+// progress, and turns their diagnostics into errors.
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/terraform/binary"
+	"github.com/terrace/terrace/plugins/terraform/report"
+	"github.com/terrace/terrace/plugins/terraform/supervisor"
+)
+
+// Terraform is a binary set up for one root module. It runs one command at a time.
+type Terraform struct {
+	Client *supervisor.Client
+	// Job is what all its commands share.
+	Job    supervisor.Job
+	Binary binary.Terraform
+	// Root is the module's directory in its source, and Ours tells the files in it that we wrote.
+	Root string
+	Ours func(name string) bool
+	// Invocation is what a person types before a Terraform command to run it here.
+	Invocation string
+	// Quiet keeps progress out of the log.
+	Quiet bool
+	Log   func(level plugins.Level, message string)
+	// Starting is told the name of each command.
+	Starting func(name string)
+
+	warned map[Diagnostic]bool
+}
+
+// call is one command.
+type call struct {
+	name  string
+	drive func(context.Context, *tfexec.Terraform) error
+	args  []string
+	flags []string
+	env   []string
+	// streams asks for the -json stream, where there is one.
+	streams, journal bool
+	// observe sees each event. Without it, stdout is the command's result, and is not logged.
+	observe func(report.Event)
+	// differs accepts exit code 2.
+	differs bool
+}
+
+// answer is what a command printed, unless it was observed, and its exit code.
+type answer struct {
+	stdout   []byte
+	exitCode int
+}
+
+// ErrKilled is in the error of a command that did not end by itself.
+var ErrKilled = errors.New("killed")
+
+// Streams reports whether plan and apply have -json.
+func (t *Terraform) Streams() bool { return t.Binary.AtLeast("0.15.3") }
+
+func (t *Terraform) run(ctx context.Context, c call) (answer, error) {
+	if err := ctx.Err(); err != nil {
+		return answer{}, err
+	}
+	t.Starting(c.name)
+	var result answer
+	var failures []Diagnostic
+	var stderr []string
+	command := supervisor.Command{Job: t.Job, Drive: c.drive, Args: c.args}
+	command.Flags, command.Env, command.Journal = c.flags, slices.Concat(t.Job.Env, c.env), c.journal
+	if c.streams && t.Streams() {
+		command.Flags = append(slices.Clip(c.flags), "-json")
+	}
+	command.Stdout = func(line []byte) {
+		if c.observe == nil {
+			result.stdout = append(append(result.stdout, line...), '\n')
+			return
+		}
+		event := report.ParseEvent(line)
+		c.observe(event)
+		if d := event.Diagnostic; d != nil && d.Severity == tfjson.DiagnosticSeverityError {
+			failures = append(failures, t.diagnostic(d))
+		} else {
+			t.log(event)
+		}
+	}
+	command.Stderr = func(line []byte) {
+		if len(line) > 0 && patterns().logLine.Match(line) {
+			t.Log(plugins.Info, string(line)) // asked for with TF_LOG
+		} else {
+			stderr = append(stderr, string(line))
+		}
+	}
+	outcome, err := t.Client.Run(ctx, command)
+	result.exitCode = outcome.ExitCode
+	if err != nil {
+		return result, errors.Join(err, ErrKilled)
+	}
+	if outcome.Failure != "" {
+		err = errors.New(outcome.Failure)
+	}
+	if outcome.ExitCode == 0 || outcome.ExitCode == 2 && c.differs && len(failures) == 0 && !panicked(stderr) {
+		return result, err
+	}
+	if len(failures) == 0 {
+		failures = t.textErrors(stderr)
+	}
+	return result, errors.Join(t.failure(ctx, c.name, outcome, failures), err)
+}
+
+// panicked tells an older Terraform's crash, whose exit code is that of a plan with changes.
+func panicked(stderr []string) bool {
+	return slices.ContainsFunc(stderr, func(line string) bool { return strings.HasPrefix(line, "panic: ") })
+}
+
+func (t *Terraform) failure(ctx context.Context, name string, outcome supervisor.Outcome, diagnostics []Diagnostic) error {
+	e := &Error{Diagnostics: distinct(diagnostics), cause: ctx.Err()}
+	ending := ""
+	switch {
+	case outcome.ExitCode < 0 && outcome.Failure != "":
+		return ErrKilled
+	case outcome.ExitCode < 0:
+		ending, e.cause = "was killed", errors.Join(e.cause, ErrKilled)
+	case errors.Is(e.cause, context.DeadlineExceeded):
+		ending = "ran out of time"
+	case e.cause != nil:
+		ending = "was interrupted"
+	case len(diagnostics) == 0:
+		ending = fmt.Sprintf("failed with exit code %d and no message", outcome.ExitCode)
+	}
+	if ending != "" {
+		e.Diagnostics = slices.Insert(e.Diagnostics, 0, Diagnostic{Summary: "terraform " + name + " " + ending})
+	}
+	t.hint(e)
+	return e
+}
+
+func (t *Terraform) log(event report.Event) {
+	if event.Diagnostic != nil {
+		if warning := t.diagnostic(event.Diagnostic); !t.warned[warning] {
+			if t.warned == nil {
+				t.warned = map[Diagnostic]bool{}
+			}
+			t.warned[warning] = true
+			t.Log(plugins.Warn, warning.String())
+		}
+		return
+	}
+	level := plugins.Debug
+	switch event.Type {
+	case report.Started, report.Completed, report.Provisioned, "apply_progress":
+		if event.Action != "read" {
+			level = plugins.Info
+		}
+	}
+	if !t.Quiet && strings.TrimSpace(event.Message) != "" {
+		t.Log(level, event.Message)
+	}
+}
+
+// Output runs a command and returns what it printed, which is not logged.
+func (t *Terraform) Output(ctx context.Context, args ...string) ([]byte, error) {
+	result, err := t.run(ctx, call{name: args[0], args: args})
+	return result.stdout, err
+}
+
+// Interactive runs a command on a terminal, and returns its exit code.
+func (t *Terraform) Interactive(ctx context.Context, on *supervisor.Terminal, args []string) (int, error) {
+	t.Starting(args[0])
+	ignore := func([]byte) {}
+	outcome, err := t.Client.Run(ctx, supervisor.Command{Job: t.Job, Args: args, On: on, Stdout: ignore, Stderr: ignore})
+	switch {
+	case err != nil:
+		return 1, errors.Join(err, ErrKilled)
+	case outcome.ExitCode < 0:
+		return 1, fmt.Errorf("terraform %s was %w. %s", args[0], ErrKilled, outcome.Failure)
+	case outcome.Failure != "":
+		return 1, errors.New(outcome.Failure)
+	}
+	return outcome.ExitCode, nil
+}
+
+// ToolResult is how another program ended.
+type ToolResult struct {
+	Stdout, Stderr []byte
+	ExitCode       int
+}
+
+// Tool runs another program in the root module.
+func (t *Terraform) Tool(ctx context.Context, program string, args, env []string) (ToolResult, error) {
+	if err := ctx.Err(); err != nil {
+		return ToolResult{}, err
+	}
+	var stdout, stderr bytes.Buffer
+	into := func(buffer *bytes.Buffer) func([]byte) {
+		return func(line []byte) { buffer.WriteString(string(line) + "\n") }
+	}
+	command := supervisor.Command{Job: t.Job, Args: args, Stdout: into(&stdout), Stderr: into(&stderr)}
+	command.Binary, command.Env = program, slices.Concat(t.Job.Env, env)
+	outcome, err := t.Client.Run(ctx, command)
+	if outcome.Failure != "" {
+		err = errors.New(outcome.Failure)
+	}
+	return ToolResult{stdout.Bytes(), stderr.Bytes(), outcome.ExitCode}, cmp.Or(err, ctx.Err())
+}

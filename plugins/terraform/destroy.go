@@ -1,0 +1,136 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/terraform/record"
+	"github.com/terrace/terrace/plugins/terraform/settings"
+)
+
+const neverApplied = "nothing was applied or adopted"
+
+// delete destroys what was applied, and forgets the module.
+func (s *session) delete(ctx context.Context) error {
+	return s.destroy(ctx, s.sourceInputs(), false)
+}
+
+// destroyKeepingNode is terraform.destroy, after which the module can be applied again as it was.
+func (s *session) destroyKeepingNode(ctx context.Context) error {
+	return s.destroy(ctx, s.sourceInputs(), true)
+}
+
+func (s *session) destroy(ctx context.Context, inputs value.Value, keepOverrides bool) error {
+	kept := record.Record{}
+	if keepOverrides {
+		kept.Overrides = s.overrides()
+	}
+	if s.record.Current() == nil {
+		s.result.Skipped = neverApplied
+		return s.forget(kept)
+	}
+	p, err := s.planRemoval(ctx, inputs)
+	if err != nil {
+		return err
+	}
+	if p == nil {
+		if err := s.op.Review(ctx, &plugins.Plan{}); err != nil {
+			return err
+		}
+		return s.forget(kept)
+	}
+	if err := s.approve(ctx, p); err != nil {
+		return err
+	}
+	w := s.work
+	if p.Differs || !w.state.IsEmpty() {
+		s.record.Unfinished = true
+		c := s.changing(ctx, false, func() error { return s.applyPlanFile(ctx, p) })
+		if c.err != nil || w.state.HasObjects() && w.isTargeted() {
+			return s.conclude(ctx, c)
+		}
+		if w.state.HasObjects() {
+			c.err = errors.New("the destroy has ended, but the state still holds resources; run it again")
+			return s.conclude(ctx, c)
+		}
+	}
+	if w.settings.PurgeWorkspace && w.backend != "" && w.settings.Workspace != settings.DefaultWorkspace {
+		if err := w.tf.DeleteWorkspace(ctx, w.settings.Workspace); err != nil {
+			return errors.Join(err, s.conclude(ctx, change{known: true}))
+		}
+	}
+	return s.forget(kept)
+}
+
+func (w *work) isTargeted() bool {
+	return len(w.settings.Flags.Without("target", "exclude")) < len(w.settings.Flags)
+}
+
+// planRemoval plans the removal from the record. It returns no plan if the store's state is empty already.
+func (s *session) planRemoval(ctx context.Context, inputs value.Value) (*plan, error) {
+	if s.record.Place.Backend == "" && len(s.record.InDoubt) == 0 {
+		if state, err := s.storedState(); err != nil || state.IsEmpty() && (state.Lineage != "" || !s.record.Place.HasObjects) {
+			return nil, err
+		}
+	}
+	// Properties follow the last success, so only their secrets suit a later attempt.
+	later := s.record.Partial != nil && s.record.Applied != nil
+	if later {
+		s.op.Log(plugins.Warn, "a later run added resources without being applied whole, so its source and inputs are used for the removal")
+	}
+	m, err := s.recorded(later)
+	if err != nil {
+		return nil, err
+	}
+	if m, err = s.overridden(ctx, m, inputs); err != nil {
+		return nil, err
+	}
+	if _, err := s.finder.Terraform(ctx, m.Binary, binaryRequest(s.op)); err != nil {
+		s.op.Log(plugins.Warn, fmt.Sprintf("the binary that applied the module cannot be had (%v); looking for another", err))
+		if m.Binary, err = s.binarySpec(m.Binary); err != nil {
+			return nil, err
+		}
+	}
+	if s.op.Task != "terrace.destroy" {
+		m.settings.Flags = m.settings.Flags.Without("target", "exclude") // they would leave resources behind
+	}
+	m.settings.Upgrade = false
+	if err := s.openGuarded(ctx, m, true); err != nil {
+		return nil, err
+	}
+	return s.makePlan(ctx, true)
+}
+
+// overridden lays a removal's inputs over the recorded module.
+func (s *session) overridden(ctx context.Context, m *module, inputs value.Value) (*module, error) {
+	overrides, err := settings.Overriding(nil, m.Settings, inputs)
+	if err != nil {
+		return nil, final(err)
+	}
+	// The same location may by now serve a mended module.
+	refetch := !inputs.Get(settings.SourceKey).IsEmpty() || !inputs.Get(settings.SourcePathKey).IsEmpty()
+	if len(overrides) == 0 && !refetch {
+		return m, nil
+	}
+	m.Settings = settings.Overridden(m.Settings, overrides)
+	if refetch {
+		from, err := settings.ParseSource(m.Settings)
+		if err != nil {
+			return nil, final(err)
+		}
+		if m.Source, err = s.locate(ctx, from); err != nil {
+			return nil, err
+		}
+	}
+	return s.load(m.Snapshot)
+}
+
+// forget leaves nothing of the module but its old states and what is kept.
+func (s *session) forget(kept record.Record) error {
+	s.record, s.work, s.layout = &kept, nil, nil
+	s.unpublish()
+	return errors.Join(s.record.Save(s.op.Keeper), s.op.Keeper.Claim(""), s.dir.Remove())
+}

@@ -1,0 +1,121 @@
+package terraform
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/terraform/binary"
+	"github.com/terrace/terrace/plugins/terraform/config"
+	"github.com/terrace/terrace/plugins/terraform/settings"
+)
+
+// inspect checks a node against its module's HCL, where that is inline or among the blueprint's files.
+func inspect(files fs.FS, properties value.Value) plugins.Inspection {
+	flat := settings.Normalize(properties)
+	if flat.Get(settings.SourceKey).HasUnknown() || flat.Get(settings.SourcePathKey).HasUnknown() {
+		return plugins.Inspection{}
+	}
+	m, moduleFiles, err := readLocalModule(files, flat)
+	if err != nil {
+		message, hint, _ := strings.Cut(err.Error(), "; ")
+		return plugins.Inspection{Warnings: []plugins.Warning{{Path: []string{"resource_config", settings.SourceKey}, Message: message, Hint: hint}}}
+	}
+	if m == nil || m.Broken {
+		return plugins.Inspection{}
+	}
+	warnings := undeclaredVariables(m, flat)
+	if set, complete := variablesSet(m, moduleFiles, flat); complete {
+		for _, v := range m.Variables {
+			if v.Required && !slices.Contains(set, v.Name) {
+				warnings = append(warnings, plugins.Warning{Path: []string{"resource_config", settings.VariablesKey},
+					Message: fmt.Sprintf("the module's variable %q has no default, and nothing sets it", v.Name), Hint: "set it under variables"})
+			}
+		}
+	}
+	return plugins.Inspection{Outputs: m.Outputs, OutputsKnown: true, Warnings: warnings}
+}
+
+// readLocalModule returns no module if reading it would take fetching or unpacking to disk.
+func readLocalModule(files fs.FS, flat value.Value) (*config.Module, fs.FS, error) {
+	from, err := settings.ParseSource(flat)
+	if err != nil {
+		return nil, nil, err
+	}
+	if from.Contents != "" {
+		return new(config.Module).With(map[string][]byte{inlineName(from.Contents): []byte(from.Contents)}), files, nil
+	}
+	if !binary.IsRelative(from.Location) {
+		return nil, nil, nil
+	}
+	name, dir, isDir, err := findBundled(files, from.Location)
+	if err != nil {
+		return nil, nil, err
+	}
+	if isDir {
+		dir = path.Join(name, dir)
+	} else {
+		content, err := fs.ReadFile(files, name)
+		if err != nil || config.IsConfig(path.Base(name)) {
+			return new(config.Module).With(map[string][]byte{path.Base(name): content}), files, err
+		}
+		archive, _ := zip.NewReader(bytes.NewReader(content), int64(len(content))) // another kind of archive is not looked into
+		if archive == nil {
+			return nil, nil, nil
+		}
+		files = archive
+	}
+	top, root, err := findRoot(files, path.Clean(dir), from)
+	if err != nil {
+		return nil, nil, err
+	}
+	return config.Load(files, path.Join(top, root)), files, nil
+}
+
+func undeclaredVariables(m *config.Module, flat value.Value) []plugins.Warning {
+	var warnings []plugins.Warning
+	for name := range flat.Get(settings.VariablesKey).Entries() {
+		if _, declared := m.Variable(name); declared {
+			continue
+		}
+		warning := plugins.Warning{Path: []string{"resource_config", settings.VariablesKey, name},
+			Message: fmt.Sprintf("the module declares no variable %q", name), Hint: "declare it in the module, or remove it here"}
+		for _, v := range m.Variables {
+			if levenshtein.Distance(name, v.Name, nil) < min(3, len(name)) {
+				warning.Hint = fmt.Sprintf("did you mean %q?", v.Name)
+			}
+		}
+		warnings = append(warnings, warning)
+	}
+	return warnings
+}
+
+// variablesSet lists the variables that are given a value, and whether nothing could give more.
+func variablesSet(m *config.Module, files fs.FS, flat value.Value) (names []string, complete bool) {
+	variables, environment := flat.Get(settings.VariablesKey), flat.Get(settings.EnvironmentKey)
+	if variables.IsUnknown() || environment.IsUnknown() || only(flat, "tfvars", "variables_files").HasUnknown() || flat.Get("flags_override").Len() > 0 {
+		return nil, false
+	}
+	names = append(variables.Keys(), m.AutomaticVariables(files)...)
+	for name := range environment.Entries() {
+		if variable, ok := strings.CutPrefix(name, "TF_VAR_"); ok {
+			names = append(names, variable)
+		}
+	}
+	for _, name := range settings.VariableFiles(flat) {
+		text, err := fs.ReadFile(files, path.Join(m.Dir, name))
+		if err != nil {
+			return nil, false
+		}
+		names = append(names, config.VariablesIn(name, text)...)
+	}
+	return names, true
+}

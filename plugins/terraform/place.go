@@ -1,0 +1,328 @@
+package terraform
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/terraform/generate"
+	"github.com/terrace/terrace/plugins/terraform/record"
+	"github.com/terrace/terrace/plugins/terraform/report"
+	"github.com/terrace/terrace/plugins/terraform/settings"
+	"github.com/terrace/terrace/plugins/terraform/workdir"
+)
+
+// findState learns from init where the state is, and reads it.
+func (s *session) findState(ctx context.Context) error {
+	w := s.work
+	var backend report.Backend
+	noted, err := os.ReadFile(w.layout.Root(path.Join(workdir.DataDir, workdir.StateFile)))
+	if err == nil {
+		backend, err = report.ParseBackend(noted)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot tell which backend init chose: %w", err)
+	}
+	workspace := w.settings.Workspace
+	key, usual, below := "path", workdir.StateFile, ""
+	if workspace != settings.DefaultWorkspace {
+		key, usual, below = "workspace_dir", workdir.WorkspacesDir, path.Join(workspace, workdir.StateFile)
+	}
+	switch local := path.Clean(cmp.Or(backend.Config.Get(key).Text(), usual)); {
+	case backend.Kind != "" && (backend.Kind != "local" || path.IsAbs(local)):
+		w.backend = backend.Location(w.getenv)
+		if workspace != settings.DefaultWorkspace && !w.hasNoDefaultWorkspace() {
+			existing, err := w.tf.Workspaces(ctx)
+			if err != nil {
+				return err
+			}
+			w.noWorkspace = !slices.Contains(existing, workspace)
+		}
+	case local != usual:
+		// A relative path may lead out of the directory, so the state goes to the usual place.
+		if err := s.refuseSourceState(w.module, path.Join(local, below)); err != nil {
+			return err
+		}
+		if err := s.initialise(ctx, true, []string{"-backend-config=" + key + "=" + usual}); err != nil {
+			return err
+		}
+	}
+	if w.backend == "" {
+		w.statePath = w.layout.StatePath(workspace)
+	}
+	if workspace != settings.DefaultWorkspace {
+		w.tf.Job.Env = append(w.tf.Job.Env, "TF_WORKSPACE="+workspace)
+	}
+	if err := s.readState(ctx); err != nil {
+		return err
+	}
+	return s.readStateFile(ctx)
+}
+
+func (w *work) getenv(name string) string {
+	for _, entry := range slices.Backward(w.tf.Job.Env) {
+		if text, ok := strings.CutPrefix(entry, name+"="); ok {
+			return text
+		}
+	}
+	return ""
+}
+
+// refuseSourceState fails if the source has a state where Terraform would look
+// for one. What is recorded was checked when it was new.
+func (s *session) refuseSourceState(m *module, names ...string) error {
+	if current := s.record.Current(); m.settings.StateFile != "" || current != nil && current.Source == m.Source {
+		return nil
+	}
+	for _, name := range names {
+		if file, _ := m.tree.Lookup(path.Join(m.Source.Root, name)); file.Size > 0 || file.Link != "" {
+			return final(fmt.Errorf("the source holds the state %s, whose resources would be built a second time; "+
+				"set state_file: %s to take them over, or remove the file", file.Path, name))
+		}
+	}
+	return nil
+}
+
+func (s *session) readState(ctx context.Context) (err error) {
+	w := s.work
+	switch {
+	case w.noWorkspace:
+		w.state = report.State{}
+	case w.backend != "":
+		w.state, err = w.tf.PullState(ctx)
+	default:
+		if w.state, err = s.storedState(); err == nil && w.state.Encrypted != "" {
+			err = s.decryptState(ctx)
+		}
+	}
+	return err
+}
+
+func (s *session) storedState() (report.State, error) {
+	text, err := s.op.Keeper.State()
+	if err != nil {
+		return report.State{}, err
+	}
+	return report.ParseState(text)
+}
+
+// decryptState has OpenTofu read a state that it encrypted.
+func (s *session) decryptState(ctx context.Context) error {
+	w := s.work
+	return s.reading(ctx, func() error {
+		plain, err := w.tf.PullState(ctx)
+		plain.Stored = w.state.Stored
+		w.state = plain
+		return err
+	})
+}
+
+// readStateFile puts the state of state_file in place of the node's, if the node has yet to take it over.
+func (s *session) readStateFile(ctx context.Context) error {
+	w := s.work
+	if w.settings.StateFile == "" || s.record.Current() != nil && (w.state.HasObjects() || s.record.Place.HasObjects) {
+		return nil
+	}
+	text, err := s.readFile(ctx, w.settings.StateFile, w.Source)
+	if errors.Is(err, fs.ErrNotExist) && w.state.Lineage != "" && s.record.Current() != nil {
+		return nil
+	}
+	var given report.State
+	if err == nil {
+		if given, err = report.ParseState(text); err == nil && given.Lineage == "" {
+			err = errors.New("not a Terraform state: it has no lineage")
+		}
+	}
+	switch {
+	case err != nil:
+		return final(fmt.Errorf("state_file: %w", err))
+	case given.Lineage == w.state.Lineage:
+	case w.backend != "" && w.state.HasObjects():
+		return final(fmt.Errorf("state_file is set, but %s holds another state already; remove one of the two", w.backend))
+	default:
+		w.state, w.adopting = given, true
+	}
+	return nil
+}
+
+// takeOver makes the workspace exist, and state_file's state the node's.
+func (s *session) takeOver(ctx context.Context) error {
+	w := s.work
+	if w.noWorkspace {
+		if err := w.tf.CreateWorkspace(ctx, w.settings.Workspace); err != nil {
+			return err
+		}
+		w.noWorkspace = false
+	}
+	if !w.adopting {
+		return nil
+	}
+	s.op.Log(plugins.Info, "taking over the state of state_file")
+	return s.pushState(ctx, w.state.Stored, true)
+}
+
+// pushState writes a state to wherever the module keeps it.
+func (s *session) pushState(ctx context.Context, text []byte, force bool) error {
+	w := s.work
+	w.adopting = false
+	if err := s.takeOver(ctx); err != nil {
+		return err
+	}
+	var err error
+	if w.backend == "" {
+		mode := plugins.Version
+		if force {
+			mode = plugins.Overwrite
+		}
+		err = s.op.Keeper.SaveState(text, mode)
+	} else {
+		var file string
+		if file, err = s.dir.WritePrivate("pushed.tfstate", text); err == nil {
+			err = errors.Join(w.tf.PushState(ctx, file, force), os.Remove(file))
+		}
+	}
+	if err != nil {
+		w.spoilt = true
+		return err
+	}
+	return s.readState(context.WithoutCancel(ctx))
+}
+
+// reachState lets a plan see the state that an apply would start from.
+func (s *session) reachState(ctx context.Context) error {
+	w := s.work
+	switch {
+	case w.backend == "" || !w.noWorkspace && !w.adopting:
+		return nil
+	case !s.readOnly:
+		return s.takeOver(ctx)
+	case w.statePath != "":
+		return nil
+	}
+	// The backend must stay as it is, so a local state stands in for it.
+	w.spoilt, w.statePath = true, w.layout.StatePath(w.settings.Workspace)
+	standIn := map[string][]byte{generate.BackendFile: []byte("terraform {\n  backend \"local\" {}\n}\n")}
+	if err := errors.Join(w.layout.Place(standIn), workdir.PutState(w.statePath, nil)); err != nil {
+		return err
+	}
+	return s.initialise(ctx, true, nil)
+}
+
+func (w *work) place() record.Place {
+	return record.Place{Backend: w.backend, Workspace: w.settings.Workspace,
+		Lineage: w.state.Lineage, Serial: w.state.Serial, HasObjects: w.state.HasObjects()}
+}
+
+func describe(p record.Place) string {
+	where := cmp.Or(p.Backend, "the store")
+	if p.Workspace != settings.DefaultWorkspace {
+		where += " (workspace " + p.Workspace + ")"
+	}
+	return where
+}
+
+// claim keeps two nodes from one state.
+func (s *session) claim() error {
+	place := s.work.place()
+	if place.Backend == "" {
+		return nil
+	}
+	if err := s.op.Keeper.Claim(describe(place)); err != nil {
+		return final(fmt.Errorf("cannot use the state at %s: %w", describe(place), err))
+	}
+	return nil
+}
+
+// checkLocation refuses to leave a state behind.
+func (s *session) checkLocation() error {
+	was, is := s.record.Place, s.work.place()
+	mayHaveObjects := was.HasObjects || s.record.Unfinished
+	if s.record.Current() == nil || !mayHaveObjects || was.Backend == is.Backend && was.Workspace == is.Workspace {
+		return nil
+	}
+	return final(fmt.Errorf("the state is in %s, but the node now points to %s, where everything would be built again\n"+
+		"to move the state there: %s\nto take over the state that is there: %s",
+		describe(was), describe(is), s.howTo("migrate_state"), s.howTo("execute_operation", "operation=terraform.adopt")))
+}
+
+// guard refuses a state that is not the one that the record knows. A removal accepts one that was emptied.
+func (s *session) guard(removing bool) error {
+	if err := s.checkLocation(); err != nil {
+		return err
+	}
+	was, is := s.record.Place, s.work.place()
+	problem := ""
+	switch {
+	case s.record.Current() == nil || !was.HasObjects:
+	case is.Lineage == "" || is.Lineage != was.Lineage && !is.HasObjects:
+		problem = "is gone"
+	case is.Backend == "":
+		// The store has its own guard, and a user may overrule it.
+	case is.Lineage != was.Lineage:
+		problem = fmt.Sprintf("is another one: its lineage is %s, not %s", is.Lineage, was.Lineage)
+	case is.Serial < was.Serial:
+		problem = fmt.Sprintf("is older than the last one seen: its serial is %d, not %d", is.Serial, was.Serial)
+	case !is.HasObjects && !removing && !s.record.Unfinished:
+		problem = "has become empty"
+	}
+	if problem != "" {
+		return final(fmt.Errorf("the state in %s %s, so resources could be lost or built again\n"+
+			"put the right one back with `terrace state push`, or accept what is there: %s", describe(is), problem,
+			s.howTo("execute_operation", "operation=terraform.adopt", "'operation_kwargs={force: true}'")))
+	}
+	if err := s.checkErroredState(); err != nil {
+		return err
+	}
+	return s.claim()
+}
+
+// checkErroredState refuses to go on while Terraform's newest state has not reached its backend.
+func (s *session) checkErroredState() error {
+	w := s.work
+	if !w.hasErroredState() {
+		return nil
+	}
+	name := w.layout.Root(workdir.ErroredFile)
+	text, err := os.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	if errored, err := report.ParseState(text); err == nil && errored.Serial >= w.state.Serial && errored.Gained(w.state) {
+		return final(fmt.Errorf("an earlier run could not write its state to %s, which therefore lacks resources that exist\n"+
+			"to write it now: %s state push %s", describe(w.place()), w.tf.Invocation, workdir.ErroredFile))
+	}
+	return os.Remove(name)
+}
+
+// doubt names the resources that may exist though the state lacks them.
+func (s *session) doubt() string {
+	if len(s.record.InDoubt) == 0 {
+		return ""
+	}
+	objects := s.work.state.Objects()
+	missing := slices.DeleteFunc(slices.Clone(s.record.InDoubt), func(address string) bool { return objects[address] != nil })
+	if len(missing) == 0 {
+		return ""
+	}
+	return "Terraform was killed after it began to create " + strings.Join(missing, ", ") +
+		"; the state lacks these, so look for them, and import or delete any that exist"
+}
+
+// openGuarded opens a module on the state that the record knows.
+func (s *session) openGuarded(ctx context.Context, m *module, removing bool) error {
+	earlier := s.work
+	if err := s.open(ctx, m); err != nil {
+		return err
+	}
+	if doubt := s.doubt(); doubt != "" && s.work != earlier {
+		s.op.Log(plugins.Warn, doubt)
+	}
+	return s.guard(removing)
+}

@@ -1,0 +1,247 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/source"
+	"github.com/terrace/terrace/plugins/terraform/cli"
+	"github.com/terrace/terrace/plugins/terraform/record"
+	"github.com/terrace/terrace/plugins/terraform/report"
+	"github.com/terrace/terrace/plugins/terraform/settings"
+)
+
+// planFile is the private file that holds the one current plan.
+const planFile = "plan/tfplan"
+
+// plan is the plan in planFile.
+type plan struct {
+	cli.Planned
+	removal bool
+	// shown and json are set once the plan has been read in full.
+	shown *report.Shown
+	json  []byte
+}
+
+// makePlan plans an apply or a removal, unless that has just been done.
+func (s *session) makePlan(ctx context.Context, removal bool) (*plan, error) {
+	w := s.work
+	if w.plan != nil && !removal {
+		return w.plan, nil
+	}
+	w.plan = nil
+	if err := s.reachState(ctx); err != nil {
+		return nil, err
+	}
+	flags := w.flags("plan")
+	if removal {
+		flags = append(w.flags("destroy"), "-destroy")
+	} else if err := s.beforePlan(ctx); err != nil {
+		return nil, err
+	}
+	file, err := s.dir.WritePrivate(planFile, nil)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{removal: removal}
+	err = s.reading(ctx, func() (err error) {
+		p.Planned, err = w.tf.Plan(ctx, file, flags)
+		return err
+	})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(file))
+	}
+	if !removal {
+		w.plan = p
+	}
+	return p, nil
+}
+
+func (s *session) beforePlan(ctx context.Context) error {
+	w := s.work
+	for _, remote := range w.config.RemoteStates() {
+		if name := remote.LocalPath; name != "" && !path.IsAbs(name) && !w.hasFile(name) {
+			return final(fmt.Errorf("data.terraform_remote_state.%s reads %s, but a module's local state lives in the store; "+
+				"pass the value in as a variable, with get_output", remote.Name, name))
+		}
+	}
+	if err := s.tag(ctx); err != nil || !w.settings.Validate {
+		return err
+	}
+	return w.tf.Validate(ctx)
+}
+
+func (w *work) hasFile(name string) bool {
+	if !path.IsAbs(name) {
+		name = w.layout.Root(name)
+	}
+	_, err := os.Stat(name)
+	return err == nil
+}
+
+// show reads a plan in full.
+func (s *session) show(ctx context.Context, p *plan) (*report.Shown, error) {
+	if p.shown != nil {
+		return p.shown, nil
+	}
+	w := s.work
+	text, err := w.tf.Output(ctx, "show", "-json", s.dir.Private(planFile))
+	if err != nil {
+		return nil, err
+	}
+	shown, err := s.marker().ReadPlan(text, w.isSecretVariable)
+	if err == nil && !w.tf.Streams() {
+		// So old a plan marks nothing itself.
+		if err = s.learnSchema(ctx, shown.Types()); err == nil {
+			shown, err = s.marker().ReadPlan(text, w.isSecretVariable)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	shown.Value = s.op.Conceal(shown.Value)
+	p.shown, p.json, p.Summary = &shown, text, shown.Summary()
+	return p.shown, nil
+}
+
+func (w *work) isSecretVariable(name string) bool {
+	declared, _ := w.config.Variable(name)
+	return declared.Sensitive || w.settings.Variables.Get(name).IsSensitive()
+}
+
+// summarise returns a plan as the engine sees it. A drift check leaves out the repairs of ignored drift too.
+func (s *session) summarise(ctx context.Context, p *plan, detailed, driftCheck bool) (*plugins.Plan, error) {
+	ignored, err := report.ParseIgnored(s.op.Instance.Properties.Get(settings.IgnoreDriftKey))
+	if err != nil && !p.removal {
+		return nil, final(err)
+	}
+	// Only the full plan can tell drift from noise.
+	unclear := !p.removal && len(p.Summary.Drift) > 0 || p.Differs && !p.Summary.Differs()
+	if unclear || detailed && p.Differs {
+		if _, err := s.show(ctx, p); err != nil {
+			return nil, err
+		}
+	}
+	summary := p.Summary
+	if p.removal {
+		summary.Drift = nil
+	} else {
+		ignored.Sift(&summary, driftCheck)
+		summary.Reasons = s.reasons(s.work.module)
+	}
+	if doubt := s.doubt(); doubt != "" {
+		summary.Notes = append(summary.Notes, doubt)
+	}
+	if s.work.adopting {
+		summary.Notes = append(summary.Notes, "the state of state_file is taken over")
+	}
+	return &summary, nil
+}
+
+// reasons says how a module differs from its last success.
+func (s *session) reasons(m *module) []string {
+	if s.record.Applied == nil {
+		return []string{"not applied yet"}
+	}
+	reasons := m.Changes(s.record.Applied)
+	if s.record.Unfinished {
+		reasons = append(reasons, "the state has changed since the last whole apply")
+	}
+	return reasons
+}
+
+// planOperation is terraform.plan, which publishes a plan and may save it.
+func (s *session) planOperation(ctx context.Context) error {
+	name := s.op.Inputs.Get("save_as").Text()
+	s.readOnly = name == ""
+	p, err := s.planToday(ctx, s.sourceInputs(), fetchAll)
+	if err != nil {
+		return err
+	}
+	shown, err := s.show(ctx, p)
+	if err != nil {
+		return err
+	}
+	text, err := s.work.tf.Output(ctx, "show", "-no-color", s.dir.Private(planFile))
+	if err != nil {
+		return err
+	}
+	s.set("plan", shown.Value)
+	s.set("plain_text_plan", s.op.Conceal(value.String(string(text))))
+	counts := plugins.Count(p.Summary.Changes)
+	s.op.Log(plugins.Info, fmt.Sprintf("plan: %d to add, %d to change, %d to destroy", counts.Add, counts.Change, counts.Destroy))
+	if name == "" {
+		return nil
+	}
+	return s.savePlan(name)
+}
+
+func (s *session) planToday(ctx context.Context, inputs value.Value, policy fetching) (*plan, error) {
+	m, err := s.today(ctx, inputs, policy)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.openGuarded(ctx, m, false); err != nil {
+		return nil, err
+	}
+	return s.makePlan(ctx, false)
+}
+
+// savePlan stores the current plan, with the files that it generated.
+func (s *session) savePlan(name string) error {
+	snapshot, err := s.attempt()
+	if err != nil {
+		return err
+	}
+	dir := s.dir.Private("plan")
+	tree, err := source.Scan(dir, source.ScanOptions{ExactModes: true})
+	if err != nil {
+		return err
+	}
+	id, err := source.Save(s.op.Keeper, dir, tree)
+	if err != nil {
+		return err
+	}
+	if s.record.Plans == nil {
+		s.record.Plans = map[string]record.SavedPlan{}
+	}
+	s.record.Plans[name] = record.SavedPlan{Snapshot: *snapshot, Place: s.work.place(), Tree: id}
+	return s.record.Save(s.op.Keeper)
+}
+
+// restorePlan makes a saved plan the current one, if nothing that it was made from has moved on.
+func (s *session) restorePlan(ctx context.Context, name string) (*plan, error) {
+	saved, ok := s.record.Plans[name]
+	if !ok {
+		return nil, final(fmt.Errorf("there is no saved plan %q; a plan is applied only once. To make one: %s",
+			name, s.howTo("terraform_plan", "save_as="+name)))
+	}
+	m, err := s.resolve(ctx, settings.Holding(saved.Snapshot.Overrides, s.blueprintSettings()), &saved.Snapshot, fetchLocal)
+	if err != nil {
+		return nil, err
+	}
+	moved := m.Changes(&saved.Snapshot)
+	if len(moved) == 0 {
+		if err := s.openWith(ctx, m, saved.Snapshot.Generated); err != nil {
+			return nil, err
+		}
+		if s.work.place() != saved.Place {
+			moved = []string{"the state changes"}
+		}
+	}
+	if len(moved) > 0 {
+		return nil, final(fmt.Errorf("the saved plan %q is out of date (%s); plan again", name, slices.Min(moved)))
+	}
+	tree, err := s.tree(saved.Tree)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{Planned: cli.Planned{Differs: true}}
+	return p, errors.Join(s.guard(false), tree.Restore(s.op.Keeper, s.dir.Private("plan")))
+}

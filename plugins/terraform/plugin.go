@@ -1,0 +1,121 @@
+// Package terraform carries out the operations of Terraform installations and modules.
+//
+// Every apply is of a saved plan that the engine has passed, runs under a
+// supervisor that outlives the engine, and is recorded before it starts. This
+// package decides what to run; those below it each do one job.
+package terraform
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/source"
+	"github.com/terrace/terrace/plugins/terraform/binary"
+	"github.com/terrace/terrace/plugins/terraform/config"
+	"github.com/terrace/terrace/plugins/terraform/providers"
+	"github.com/terrace/terrace/plugins/terraform/supervisor"
+)
+
+// The node types.
+const (
+	InstallationType = "cloudify.nodes.terraform"
+	ModuleType       = "cloudify.nodes.terraform.Module"
+)
+
+// Tasks that the engine calls directly on a module.
+const (
+	// PreviewTask plans and changes nothing.
+	PreviewTask = "terrace.preview"
+	// CommandTask runs the input args on [Config.Terminal], and returns Terraform's exit code.
+	CommandTask = "terrace.command"
+	// SyncTask makes the record and the runtime properties follow the state. It
+	// first pushes the input state, if given, whatever came before if force is set.
+	SyncTask = "terrace.sync"
+	// PullTask returns the state's text, which is empty if there is none.
+	PullTask = "terrace.pull"
+)
+
+// Terminal is where [CommandTask] runs.
+type Terminal = supervisor.Terminal
+
+// Config is what the plugin needs of the program that it is part of.
+type Config struct {
+	// Executable is that program. It must call [Supervise] if [IsSupervisor].
+	Executable string
+	// CacheDir holds downloaded binaries and providers.
+	CacheDir string
+	Fetcher  source.Fetcher
+	Environ  []string
+	Terminal *Terminal
+}
+
+// New returns the plugin.
+func New(config Config) plugins.Plugin {
+	const workflows = "cloudify_tf.workflows."
+	sources := []string{"source", "source_path"}
+	return plugins.Plugin{
+		Name: "tf",
+		Traits: map[string]plugins.Traits{
+			ModuleType: {PreviewTask: PreviewTask, HasState: true, OrderedByReferences: true, Inspect: inspect},
+		},
+		Workflows: map[string]plugins.Workflow{
+			workflows + "refresh_resources": {NodeType: ModuleType, Operation: "terraform.refresh", NeedsInstalled: true},
+			workflows + "reload_resources": {NodeType: ModuleType, Operation: "terraform.reload", NeedsInstalled: true,
+				SingleNodeInputs: sources},
+			workflows + "terraform_plan": {NodeType: ModuleType, Operation: "terraform.plan", SingleNodeInputs: sources},
+			workflows + "import_resource": {NodeType: ModuleType, Operation: "terraform.import_resource",
+				SingleNodeInputs: append([]string{"resource_address"}, sources...)},
+			workflows + "migrate_state": {NodeType: ModuleType, Operation: "terraform.migrate_state",
+				SingleNodeInputs: []string{"backend", "backend_config"}},
+			workflows + "run_infracost": {NodeType: ModuleType, Operation: "terraform.infracost", SingleNodeInputs: sources},
+			workflows + "update_terraform_binary": {NodeType: InstallationType,
+				Operation: "cloudify.interfaces.lifecycle.update", NeedsInstalled: true},
+		},
+		Repeatable: true,
+		Begin:      func(execution plugins.Execution) plugins.Runner { return newRunner(config, execution) },
+	}
+}
+
+// IsSupervisor reports whether this process was started to supervise a command.
+func IsSupervisor() bool { return supervisor.Active() }
+
+// Supervise is such a process's whole work, and returns its exit code. It calls
+// open with a [plugins.Keeper.Address] only if there is something to save.
+func Supervise(open func(address string) (plugins.Keeper, error)) int { return supervisor.Main(open) }
+
+// The directories below [Config.CacheDir].
+const (
+	binariesDir  = "binaries"
+	providersDir = "providers"
+)
+
+// Collect removes the cached binaries and providers that were last used before
+// a time. No execution may run meanwhile.
+func Collect(cacheDir string, unusedSince time.Time) (removed int, err error) {
+	binaries, binariesErr := binary.RemoveUnused(filepath.Join(cacheDir, binariesDir), "*", unusedSince)
+	removed, err = providers.Cache(filepath.Join(cacheDir, providersDir)).Collect(unusedSince)
+	return binaries + removed, errors.Join(binariesErr, err)
+}
+
+// RootModule is a module that no other calls.
+type RootModule struct {
+	Dir       string
+	Variables []Variable
+	Outputs   []string
+}
+
+// Variable is a declared input variable.
+type Variable = config.Variable
+
+// FindRootModules lists the root modules of a tree.
+func FindRootModules(files fs.FS) ([]RootModule, error) {
+	found, err := config.FindRoots(files)
+	var roots []RootModule
+	for _, m := range found {
+		roots = append(roots, RootModule{Dir: m.Dir, Variables: m.Variables, Outputs: m.Outputs})
+	}
+	return roots, err
+}

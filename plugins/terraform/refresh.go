@@ -1,0 +1,116 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
+)
+
+// refresh brings the state up to date with the recorded configuration, and then compares today's with it.
+func (s *session) refresh(ctx context.Context) error {
+	if s.record.Current() == nil {
+		return s.configure(ctx)
+	}
+	if err := s.openExisting(ctx); err != nil {
+		return err
+	}
+	w := s.work
+	s.record.Current().Binary = w.Binary // it is about to write the state
+	c := s.changing(ctx, false, func() error { return w.tf.Refresh(ctx, w.flags("refresh")) })
+	if err := s.conclude(ctx, c); err != nil {
+		return err
+	}
+	return s.findDrifts(ctx)
+}
+
+func (s *session) openExisting(ctx context.Context) error {
+	m, err := s.existing(ctx)
+	if err != nil {
+		return err
+	}
+	return s.openGuarded(ctx, m, false)
+}
+
+// findDrifts sets drifts and is_drifted, which say whether an apply would change a resource.
+func (s *session) findDrifts(ctx context.Context) error {
+	p, err := s.planToday(ctx, value.Null(), fetchNothing)
+	if err != nil {
+		return err
+	}
+	s.work.plan = nil
+	drifts := value.Map()
+	if p.Differs {
+		shown, err := s.show(ctx, p)
+		if err != nil {
+			return err
+		}
+		drifts = shown.Drifts()
+	}
+	s.setDrifts(drifts)
+	return nil
+}
+
+// checkDrift returns what has changed outside or would be changed by an apply.
+func (s *session) checkDrift(ctx context.Context) error {
+	s.readOnly = true
+	p, err := s.planToday(ctx, value.Null(), fetchNothing)
+	if err != nil {
+		return err
+	}
+	s.work.plan = nil // it may be old by the time that anything is applied
+	summary, err := s.summarise(ctx, p, true, true)
+	if err != nil {
+		return err
+	}
+	found := value.Map()
+	for at, changes := range [][]plugins.Change{summary.Drift, summary.Changes, summary.Outputs} {
+		var actions []value.Entry
+		for _, change := range changes {
+			actions = append(actions, value.Entry{Key: change.Address, Value: value.String(string(change.Action))})
+		}
+		if len(actions) > 0 {
+			found = found.With([]string{"drift", "changes", "outputs"}[at], value.Map(actions...))
+		}
+	}
+	s.result.Returned = found
+	if p.shown == nil {
+		s.setDrifts(value.Map())
+	} else {
+		s.setDrifts(p.shown.Drifts())
+	}
+	return nil
+}
+
+// checkStatus fails if a resource of the recorded configuration does not exist.
+func (s *session) checkStatus(ctx context.Context) error {
+	s.readOnly = true
+	if s.record.Current() == nil {
+		return final(errors.New("the module is not applied"))
+	}
+	if err := s.openExisting(ctx); err != nil {
+		return err
+	}
+	p, err := s.makePlan(ctx, false)
+	if err != nil {
+		return err
+	}
+	s.work.plan = nil
+	summary, err := s.summarise(ctx, p, false, true)
+	if err != nil {
+		return err
+	}
+	var missing []string
+	for _, change := range summary.Changes {
+		if change.Action == plugins.Create {
+			missing = append(missing, change.Address)
+		}
+	}
+	if len(missing) > 0 {
+		return final(fmt.Errorf("these resources do not exist: %s", strings.Join(missing, ", ")))
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/source"
+	"github.com/terrace/terrace/plugins/terraform/binary"
+	"github.com/terrace/terrace/plugins/terraform/config"
+	"github.com/terrace/terrace/plugins/terraform/providers"
+	"github.com/terrace/terrace/plugins/terraform/record"
+	"github.com/terrace/terrace/plugins/terraform/workdir"
+)
+
+// runner holds what the instances of one execution share.
+type runner struct {
+	Config
+	execution plugins.Execution
+	finder    *binary.Finder
+	providers providers.Cache
+	shared    *workdir.Shared
+
+	// Each source is fetched, loaded and parsed once, however many nodes use it.
+	fetched   memo[fetchKey, record.Source]
+	downloads memo[string, []byte]
+	trees     memo[string, source.Tree]
+	modules   memo[record.Source, *config.Module]
+
+	mu       sync.Mutex // guards sessions
+	sessions map[string]*session
+}
+
+func newRunner(config Config, execution plugins.Execution) *runner {
+	return &runner{
+		Config: config, execution: execution,
+		finder:    &binary.Finder{Dir: filepath.Join(config.CacheDir, binariesDir), Fetcher: config.Fetcher, Environ: config.Environ},
+		providers: providers.Cache(filepath.Join(config.CacheDir, providersDir)),
+		shared:    workdir.NewShared(execution.Dir),
+		sessions:  map[string]*session{},
+	}
+}
+
+func (r *runner) Run(ctx context.Context, op *plugins.Operation) (plugins.Result, error) {
+	switch op.Task {
+	case "cloudify_tf.tasks.install":
+		return plugins.Result{}, r.install(ctx, op)
+	case "cloudify_tf.tasks.uninstall":
+		return plugins.Result{}, uninstall(op)
+	case "cloudify_tf.tasks.set_directory_config":
+		return plugins.Result{}, setDirectoryConfig(op)
+	}
+	task := moduleTask(op.Task)
+	if task == nil {
+		return plugins.Result{}, final(fmt.Errorf("the Terraform plugin has no task %s", op.Task))
+	}
+	if !slices.Contains(op.Instance.Types, ModuleType) {
+		return plugins.Result{}, final(fmt.Errorf("%s runs only on nodes of type %s", op.Task, ModuleType))
+	}
+	return r.session(op.Instance).run(ctx, op, task)
+}
+
+func moduleTask(name string) func(*session, context.Context) error {
+	const tasks = "cloudify_tf.tasks."
+	return map[string]func(*session, context.Context) error{
+		tasks + "init":                (*session).create,
+		tasks + "setup_linters":       (*session).findCheckers,
+		"terrace.read_state":          (*session).configure,
+		tasks + "apply":               (*session).start,
+		"terrace.update":              (*session).update,
+		tasks + "reload_template":     (*session).reload,
+		tasks + "destroy":             (*session).delete,
+		"terrace.destroy":             (*session).destroyKeepingNode,
+		tasks + "state_pull":          (*session).refresh,
+		tasks + "check_drift":         (*session).checkDrift,
+		tasks + "check_status":        (*session).checkStatus,
+		tasks + "plan":                (*session).planOperation,
+		tasks + "import_resource":     (*session).importResource,
+		tasks + "migrate_state":       (*session).migrateState,
+		"terrace.adopt":               (*session).adopt,
+		tasks + "tflint":              checkerTask("tflint"),
+		tasks + "tfsec":               checkerTask("tfsec"),
+		tasks + "terratag":            checkerTask("terratag"),
+		tasks + "infracost":           checkerTask("infracost"),
+		tasks + "evaluate_opa_policy": checkerTask("opa"),
+		PreviewTask:                   (*session).preview,
+		CommandTask:                   (*session).command,
+		SyncTask:                      (*session).sync,
+		PullTask:                      (*session).pull,
+	}[name]
+}
+
+func (r *runner) session(instance *plugins.Instance) *session {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.sessions[instance.ID] == nil {
+		r.sessions[instance.ID] = &session{runner: r, dir: workdir.Dir(instance.Dir)}
+	}
+	return r.sessions[instance.ID]
+}
+
+func (r *runner) Release(instanceID string) error {
+	r.mu.Lock()
+	s := r.sessions[instanceID]
+	r.mu.Unlock()
+	if s == nil {
+		return nil
+	}
+	return s.release()
+}
+
+func (r *runner) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var errs []error
+	for _, s := range r.sessions {
+		errs = append(errs, s.close())
+	}
+	return errors.Join(append(errs, r.shared.Remove())...)
+}
+
+// final marks an error as one that no retry can mend. Nil stays nil.
+func final(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &plugins.FinalError{Err: err}
+}
+
+// memo computes each key's value once. A failure is not remembered, so that a retry tries again.
+type memo[K comparable, V any] struct{ entries sync.Map }
+
+type memoEntry[V any] struct {
+	mu    sync.Mutex
+	value V
+	done  bool
+}
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	found, _ := m.entries.LoadOrStore(key, &memoEntry[V]{})
+	entry := found.(*memoEntry[V])
+	entry.mu.Lock()
+	defer entry.mu.Unlock()
+	var err error
+	if !entry.done {
+		entry.value, err = compute()
+		entry.done = err == nil
+	}
+	return entry.value, err
+}

@@ -1,0 +1,219 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/terraform/record"
+	"github.com/terrace/terrace/plugins/terraform/settings"
+)
+
+// importResource puts an existing object into the state.
+func (s *session) importResource(ctx context.Context) error {
+	address, id := s.op.Inputs.Get("resource_address").Text(), s.op.Inputs.Get("resource_id")
+	switch {
+	case address == "" || id.Text() == "" || strings.HasPrefix(address, "-"):
+		return final(errors.New("an import needs resource_address, such as aws_instance.web, and resource_id"))
+	case id.IsSensitive():
+		return final(errors.New("resource_id holds a secret, which a command line would expose; use an import block with a variable"))
+	}
+	m, err := s.today(ctx, s.sourceInputs(), fetchAll)
+	if err != nil {
+		return err
+	}
+	if err := s.openGuarded(ctx, m, false); err != nil {
+		return err
+	}
+	w := s.work
+	if err := s.attempting(ctx, false, false, func() error { return w.tf.Import(ctx, address, id.Text(), w.flags("import")) }); err != nil {
+		return err
+	}
+	s.result.Applied = append(s.result.Applied, plugins.Change{Address: address, Action: plugins.Import})
+	return s.refresh(ctx)
+}
+
+// migrateState copies the state to the backend and workspace that the node now
+// has, or to the backend of the inputs. It never overwrites resources there.
+func (s *session) migrateState(ctx context.Context) error {
+	if s.record.Current() == nil {
+		return final(errors.New("the module has no state to move, since " + neverApplied))
+	}
+	today, err := s.today(ctx, only(s.op.Inputs, settings.BackendKey, settings.BackendConfigKey), fetchLocal)
+	if err != nil {
+		return err
+	}
+	if err := s.openExisting(ctx); err != nil {
+		return err
+	}
+	from := s.work
+	moved, err := s.relocated(from.module, today)
+	if err != nil {
+		return err
+	}
+	if err := s.open(ctx, moved); err != nil {
+		return err
+	}
+	to := s.work
+	was, is := from.place(), to.place()
+	switch {
+	case was.Backend == is.Backend && was.Workspace == is.Workspace:
+		s.result.Skipped = "the state is in " + describe(is) + " already"
+		return nil
+	case to.state.HasObjects() && (is.Lineage != was.Lineage || is.Serial > was.Serial && to.state.Gained(from.state)):
+		return final(fmt.Errorf("%s holds another state, which a migration would overwrite; choose an empty place", describe(is)))
+	}
+	if err := s.claim(); err != nil {
+		return err
+	}
+	if from.state.Text != nil {
+		err = s.pushState(ctx, from.state.Text, true)
+	}
+	if err == nil && from.state.Gained(to.state) {
+		err = fmt.Errorf("the copy in %s lacks some resources; the node keeps its state in %s", describe(is), describe(was))
+	}
+	if err != nil {
+		return err
+	}
+	return s.recordMigration(ctx, was)
+}
+
+// relocated returns the recorded module with its state where today's has it.
+// Only if the backend block itself has changed does that take today's source.
+func (s *session) relocated(recorded, today *module) (*module, error) {
+	if recorded.config.Backend != today.config.Backend {
+		return today, nil
+	}
+	keys := []string{settings.BackendKey, settings.BackendConfigKey, "backend_config_files", "workspace", settings.EnvironmentKey}
+	moved := recorded.Snapshot
+	moved.Settings = value.Merge(moved.Settings.Without(keys...), only(today.Settings, keys...))
+	moved.BackendFiles, moved.Overrides = today.BackendFiles, today.Overrides
+	return s.load(moved)
+}
+
+func (s *session) recordMigration(ctx context.Context, was record.Place) error {
+	snapshot, err := s.attempt()
+	if err != nil {
+		return err
+	}
+	if current := s.record.Current(); current.Source == snapshot.Source {
+		*current = *snapshot
+	} else {
+		s.record.Partial, s.record.Unfinished = snapshot, true
+	}
+	s.record.Place = s.work.place()
+	if err := s.conclude(ctx, change{known: true}); err != nil {
+		return err
+	}
+	s.op.Log(plugins.Info, "the state has moved from "+describe(was)+" to "+describe(s.record.Place))
+	return errors.Join(s.releaseClaim(was, s.record.Place), s.retireStoredState())
+}
+
+func (s *session) releaseClaim(was, is record.Place) error {
+	if was.Backend == "" || is.Backend != "" {
+		return nil
+	}
+	return s.op.Keeper.Claim("")
+}
+
+// retireStoredState keeps a state that a backend has taken over from coming
+// back to life. It stays among the earlier versions.
+func (s *session) retireStoredState() error {
+	stored, err := s.storedState()
+	if err != nil || stored.IsEmpty() || s.record.Place.Backend == "" {
+		return err
+	}
+	return s.op.Keeper.SaveState(stored.Emptied(), plugins.Version)
+}
+
+// pull returns the state's text.
+func (s *session) pull(ctx context.Context) error {
+	s.readOnly = true
+	state, err := s.storedState()
+	if err == nil && (s.record.Current() == nil && state.Text == nil || s.record.Place.Backend != "") {
+		if err = s.openUnguarded(ctx); err == nil {
+			state = s.work.state
+		}
+	}
+	s.result.Returned = value.String(string(state.Text))
+	return err
+}
+
+func (s *session) openUnguarded(ctx context.Context) error {
+	m, err := s.existing(ctx)
+	if err != nil {
+		return err
+	}
+	return s.open(ctx, m)
+}
+
+// sync accepts the state as it is, having pushed one if given.
+func (s *session) sync(ctx context.Context) error {
+	s.work = nil // the engine may have changed the state under it
+	if err := s.openUnguarded(ctx); err != nil {
+		return err
+	}
+	if err := s.claim(); err != nil {
+		return err
+	}
+	if text := s.op.Inputs.Get("state"); !text.IsEmpty() {
+		if err := s.pushState(ctx, []byte(text.Text()), s.op.Inputs.Get("force").IsTrue()); err != nil {
+			return final(err)
+		}
+	}
+	snapshot, err := s.attempt()
+	if err != nil {
+		return err
+	}
+	if s.record.Current() == nil && s.work.state.HasObjects() && !s.work.adopting {
+		s.record.Partial = snapshot
+	}
+	s.record.Place, s.record.Unfinished = s.work.place(), true
+	return s.conclude(ctx, change{known: true})
+}
+
+// command runs what a person typed, with today's configuration if that reaches the state.
+func (s *session) command(ctx context.Context) error {
+	args := s.op.Inputs.Get("args").Texts()
+	if s.Terminal == nil || len(args) == 0 {
+		return final(errors.New("a Terraform command needs a terminal and arguments, such as `-- state list`"))
+	}
+	m, err := s.today(ctx, value.Null(), fetchNothing)
+	if err == nil {
+		if err = s.open(ctx, m); err == nil {
+			err = s.checkLocation()
+		}
+	}
+	if err != nil && s.record.Current() != nil && ctx.Err() == nil {
+		s.op.Log(plugins.Warn, "using the configuration that was last applied, since today's cannot be: "+err.Error())
+		err = s.openUnguarded(ctx)
+	}
+	if err == nil {
+		err = s.claim()
+	}
+	if err != nil {
+		return err
+	}
+	w := s.work
+	if w.takesVariables(args) {
+		args = slices.Insert(args, 1, variableFlags(w.variableFiles)...)
+	}
+	pushing := len(args) > 1 && args[0] == "state" && args[1] == "push"
+	return s.attempting(ctx, false, pushing, func() error {
+		code, err := w.tf.Interactive(ctx, s.Terminal, args)
+		s.result.Returned = value.Int(code)
+		return err
+	})
+}
+
+func (w *work) takesVariables(args []string) bool {
+	if args[0] == "apply" {
+		last := args[len(args)-1]
+		return len(args) == 1 || !w.hasFile(last) || len(args) > 2 && strings.HasSuffix(args[len(args)-2], "var-file")
+	}
+	return slices.Contains([]string{"plan", "destroy", "refresh", "import", "console", "test"}, args[0])
+}

@@ -1,0 +1,258 @@
+package terraform
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/source"
+	"github.com/terrace/terrace/plugins/terraform/binary"
+	"github.com/terrace/terrace/plugins/terraform/cli"
+	"github.com/terrace/terrace/plugins/terraform/config"
+	"github.com/terrace/terrace/plugins/terraform/generate"
+	"github.com/terrace/terrace/plugins/terraform/providers"
+	"github.com/terrace/terrace/plugins/terraform/record"
+	"github.com/terrace/terrace/plugins/terraform/report"
+	"github.com/terrace/terrace/plugins/terraform/settings"
+	"github.com/terrace/terrace/plugins/terraform/supervisor"
+	"github.com/terrace/terrace/plugins/terraform/workdir"
+)
+
+// work is a module that is laid out and initialised, with its state read.
+type work struct {
+	*module
+	layout *workdir.Layout
+	tf     *cli.Terraform
+	// variableFiles are the paths that plans get, and ephemeralFiles those that an apply needs again.
+	variableFiles, ephemeralFiles []string
+
+	// backend locates the module's own backend. Without one, statePath is where Terraform expects the state.
+	backend, statePath string
+	state              report.State
+	// noWorkspace is set if the backend lacks the workspace, and adopting if state is that of state_file.
+	noWorkspace, adopting bool
+
+	// plan is one that was made and not yet applied.
+	plan *plan
+	// tagged is set once terratag has run, and spoilt if the directory must serve no other operation.
+	tagged, spoilt bool
+}
+
+// open makes s.work serve a module, with the files that earlier runs generated.
+func (s *session) open(ctx context.Context, m *module) error {
+	if w := s.work; w != nil && !w.spoilt && w.Source == m.Source && w.Matches(&m.Snapshot) {
+		if m.Binary.Prefer == "" {
+			m.Binary.Prefer = w.Binary.Prefer
+		}
+		if reflect.DeepEqual(w.Binary, m.Binary) {
+			w.module = m
+			return nil
+		}
+	}
+	return s.openWith(ctx, m, s.generated())
+}
+
+func (s *session) openWith(ctx context.Context, m *module, generated record.Generated) (err error) {
+	s.work = nil
+	defer func() {
+		if err != nil {
+			s.work = nil
+		}
+	}()
+	stateFiles := []string{workdir.StateFile, path.Join(workdir.WorkspacesDir, m.settings.Workspace, workdir.StateFile)}
+	if err := s.refuseSourceState(m, stateFiles...); err != nil {
+		return err
+	}
+	terraform, err := s.finder.Terraform(ctx, m.Binary, binaryRequest(s.op))
+	if err != nil {
+		return err
+	}
+	if name := path.Base(terraform.Path); m.Binary.Path == "" && m.Binary.Source == "" && s.finder.Lookup(name) == terraform.Path {
+		m.Binary.Prefer = name
+	}
+	if err := s.lay(m, generated); err != nil {
+		return err
+	}
+	s.work = &work{module: m, layout: s.layout, tf: s.newTerraform(m, terraform)}
+	if err := s.work.writeVariables(); err != nil {
+		return err
+	}
+	s.warnOfDroppedVariables()
+	if err := s.initialise(ctx, false, nil); err != nil {
+		return err
+	}
+	return s.findState(ctx)
+}
+
+func (s *session) lay(m *module, generated record.Generated) error {
+	carried, err := s.carried(generated, m.Source)
+	if err != nil {
+		return err
+	}
+	layout, err := s.dir.Lay(s.op.Keeper, workdir.Contents{Source: m.Source, Tree: m.tree, Reach: m.reach, Generated: carried, Shared: s.shared})
+	if err != nil {
+		s.layout = nil
+		return errors.Join(err, s.dir.Remove())
+	}
+	s.layout = layout
+	return layout.Place(m.files)
+}
+
+func (s *session) newTerraform(m *module, terraform binary.Terraform) *cli.Terraform {
+	root := s.layout.Root("")
+	env := slices.Concat([]string{"CHECKPOINT_DISABLE=1"}, binary.Inherited(s.Environ),
+		[]string{"PWD=" + root, "TF_IN_AUTOMATION=1"}, m.settings.Environment)
+	for name, given := range m.settings.Variables.Entries() {
+		// Commands that take no variables file may need these too.
+		if !given.IsNull() && m.config.FeedsInit(name) {
+			env = append(env, "TF_VAR_"+name+"="+settings.Text(given))
+		}
+	}
+	return &cli.Terraform{
+		Client: &supervisor.Client{Executable: s.Executable, Environ: s.Environ, Dir: root,
+			Version: terraform.Version.String(), Kill: s.execution.Kill},
+		Job:    supervisor.Job{Binary: terraform.Path, Env: env, Work: s.dir, Keeper: s.op.Keeper.Address()},
+		Binary: terraform, Root: m.Source.Root, Quiet: m.settings.Quiet,
+		Ours: func(name string) bool {
+			_, inSource := m.tree.Lookup(path.Join(m.Source.Root, name))
+			return m.files[name] != nil && !inSource
+		},
+		Invocation: fmt.Sprintf("terrace terraform -d %s %s --", s.execution.DeploymentID, s.op.Instance.NodeID),
+		Log:        func(level plugins.Level, message string) { s.op.Log(level, message) },
+		Starting:   func(name string) { s.result.Commands = append(s.result.Commands, name) },
+	}
+}
+
+// privateName names our copy of a settings file, such that Terraform knows its syntax and a reader its origin.
+func privateName(kind string, at int, file record.File) string {
+	name, _, _ := strings.Cut(source.Redact(file.Name), "?")
+	name = path.Base(name)
+	if strings.HasPrefix(strings.TrimSpace(file.Text), "{") && !strings.HasSuffix(name, ".json") {
+		name += ".json"
+	}
+	return fmt.Sprintf("%s-%d/%s", kind, at, name)
+}
+
+// writeVariables writes the variables files outside the tree, where no fileset or archive takes them in.
+func (w *work) writeVariables() error {
+	var known []value.Entry
+	for name, given := range w.settings.Variables.Entries() {
+		if !given.HasUnknown() {
+			known = append(known, value.Entry{Key: name, Value: given})
+		}
+	}
+	own := record.File{Name: "variables.tfvars.json", Text: string(value.Map(known...).JSON())}
+	for at, file := range append(slices.Clip(w.VariableFiles), own) {
+		name, err := w.layout.Dir.WritePrivate(privateName("variables", at, file), []byte(file.Text))
+		if err != nil {
+			return err
+		}
+		w.variableFiles = append(w.variableFiles, name)
+	}
+	if slices.ContainsFunc(w.config.Variables, func(v config.Variable) bool { return v.Ephemeral }) {
+		w.ephemeralFiles = w.variableFiles
+	}
+	return nil
+}
+
+func variableFlags(files []string) []string {
+	var flags []string
+	for _, file := range files {
+		flags = append(flags, "-var-file="+file)
+	}
+	return flags
+}
+
+// flags returns what a subcommand that takes variables gets.
+func (w *work) flags(subcommand string) []string {
+	return append(variableFlags(w.variableFiles), w.settings.Flags.For(subcommand)...)
+}
+
+func (s *session) warnOfDroppedVariables() {
+	w := s.work
+	for _, v := range w.config.Variables {
+		isSet := func(entry string) bool { return strings.HasPrefix(entry, "TF_VAR_"+v.Name+"=") }
+		if _, given := w.settings.Variables.Lookup(v.Name); !given && slices.ContainsFunc(s.Environ, isSet) && !slices.ContainsFunc(w.settings.Environment, isSet) {
+			s.op.Log(plugins.Warn, fmt.Sprintf("TF_VAR_%s of the caller's environment is not passed on; "+
+				"to use it, set the variable to {get_env: TF_VAR_%[1]s}", v.Name))
+		}
+	}
+}
+
+// initialise runs init. With again, the backend is set up anew with the given settings last.
+func (s *session) initialise(ctx context.Context, again bool, backendConfig []string) error {
+	w := s.work
+	var flags, env []string
+	if again {
+		flags = append(flags, "-reconfigure")
+	} else if w.settings.Upgrade {
+		flags = append(flags, "-upgrade")
+	}
+	if slices.ContainsFunc(w.config.Variables, func(v config.Variable) bool { return w.config.FeedsInit(v.Name) }) {
+		flags = append(flags, variableFlags(w.variableFiles)...)
+	}
+	if !w.spoilt {
+		own, err := w.backendFlags()
+		if err != nil {
+			return err
+		}
+		flags = slices.Concat(flags, own, w.settings.Flags.For("init"), backendConfig)
+	}
+	if w.settings.Workspace != settings.DefaultWorkspace && w.hasNoDefaultWorkspace() {
+		env = append(env, "TF_WORKSPACE="+w.settings.Workspace)
+	}
+	pluginDirs, err := s.finder.PluginDirs(ctx, w.Binary, s.dir.Private("plugins"), binaryRequest(s.op))
+	if err != nil {
+		return err
+	}
+	for _, dir := range append(pluginDirs, w.settings.PluginPaths...) {
+		flags = append(flags, "-plugin-dir="+dir)
+	}
+	if slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "-plugin-dir") }) {
+		return w.tf.Init(ctx, flags, env)
+	}
+	return s.providers.Serve(ctx, providers.Init{
+		Private: s.dir.Private("providers"), LockFile: w.layout.Root(workdir.LockFile), Names: w.config.Providers(),
+		Run: func(cacheEnv []string) error { return w.tf.Init(ctx, flags, append(env, cacheEnv...)) },
+	})
+}
+
+// backendFlags passes the backend's settings in files, since a command line is public.
+func (w *work) backendFlags() ([]string, error) {
+	files := slices.Clone(w.BackendFiles)
+	own, err := generate.BackendConfig(w.settings.BackendConfig)
+	if err != nil {
+		return nil, final(err)
+	}
+	if len(own) > 0 {
+		files = append(files, record.File{Name: "backend_config", Text: string(own)})
+	}
+	var flags []string
+	for at, file := range files {
+		name, err := w.layout.Dir.WritePrivate(privateName("backend", at, file), []byte(file.Text))
+		if err != nil {
+			return nil, err
+		}
+		flags = append(flags, "-backend-config="+name)
+	}
+	return flags, nil
+}
+
+// hasNoDefaultWorkspace tells the backends whose init must be told the workspace.
+func (w *work) hasNoDefaultWorkspace() bool {
+	kind := cmp.Or(w.settings.Backend.Get("name").Text(), w.config.Backend.Kind)
+	return kind == "remote" || kind == "cloud"
+}
+
+func (w *work) hasErroredState() bool {
+	_, err := os.Lstat(w.layout.Root(workdir.ErroredFile))
+	return err == nil
+}

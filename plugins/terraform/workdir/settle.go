@@ -1,0 +1,206 @@
+package workdir
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/terraform/record"
+	"github.com/terrace/terrace/plugins/terraform/report"
+	"github.com/terrace/terrace/plugins/terraform/settings"
+)
+
+const (
+	pendingFile = "pending.json"
+	journalFile = "journal"
+	rescuedDir  = ".rescued"
+
+	// Terraform empties the state before each write, so a look often finds it torn and must come again soon.
+	checkpointInterval = 20 * time.Millisecond
+	// checkpointRest is the least pause after a checkpoint, which also spares a quick command any.
+	checkpointRest = 250 * time.Millisecond
+)
+
+// OpenKeeper opens an instance's lasting storage.
+type OpenKeeper func() (plugins.Keeper, error)
+
+// Pending describes a command that may change the state or write files.
+type Pending struct {
+	Layout *Layout
+	// State is the local state's path, if the store keeps it, and Before the digest of what was put there.
+	State  string
+	Before [sha256.Size]byte
+	// Overwrite is set if the user is replacing the state on purpose.
+	Overwrite bool
+}
+
+// StatePath returns where Terraform keeps a workspace's local state.
+func (l *Layout) StatePath(workspace string) string {
+	if workspace == settings.DefaultWorkspace {
+		return l.Root(StateFile)
+	}
+	return l.Root(path.Join(WorkspacesDir, workspace, StateFile))
+}
+
+// PutState writes a local state, or removes it if there is none.
+func PutState(name string, state []byte) error {
+	if state != nil {
+		return write(name, state)
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.RemoveAll(name))
+}
+
+// Begin marks the directory unsettled, in a way that survives a power cut.
+func (d Dir) Begin(p Pending) error {
+	text, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(d.Private(pendingFile), text, 0o600, renameio.WithTempDir(d.Private(""))); err != nil {
+		return err
+	}
+	return syncPath(d.Private(""))
+}
+
+// Unsettled reports whether a command's results have yet to be taken in.
+func (d Dir) Unsettled() bool {
+	_, err := os.Lstat(d.Private(pendingFile))
+	return err == nil
+}
+
+func (d Dir) pending() (*Pending, error) {
+	text, err := os.ReadFile(d.Private(pendingFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var p Pending
+	if err == nil {
+		err = json.Unmarshal(text, &p)
+	}
+	return &p, err
+}
+
+// Checkpoint saves the local state as it changes, until ended is closed. It
+// reports nothing, because settling will meet the same fault.
+func (d Dir) Checkpoint(open OpenKeeper, ended <-chan struct{}) {
+	p, err := d.pending()
+	if err != nil || p == nil || p.State == "" {
+		return
+	}
+	var saved time.Time
+	for pause := checkpointRest; ; {
+		select {
+		case <-ended:
+			return
+		case <-time.After(pause):
+		}
+		pause = checkpointInterval
+		info, err := os.Stat(p.State)
+		if err != nil || info.ModTime().Equal(saved) {
+			continue
+		}
+		started := time.Now()
+		if state, _ := os.ReadFile(p.State); json.Valid(state) {
+			if saved = info.ModTime(); sha256.Sum256(state) != p.Before {
+				_ = save(open, state, plugins.Checkpoint)
+				pause = max(checkpointRest, 4*time.Since(started))
+			}
+		}
+	}
+}
+
+func save(open OpenKeeper, state []byte, mode plugins.SaveMode) error {
+	keeper, err := open()
+	if err != nil {
+		return err
+	}
+	return keeper.SaveState(state, mode)
+}
+
+// Settle takes a command's state and generated files into the store, and
+// removes the state from disk. Nothing may be running in the directory.
+//
+// exited says that the command ended by itself. If it did not, the record gets
+// the resources that it had begun to create. After an error the directory
+// stays unsettled for the next run, unless no retry could help.
+func (d Dir) Settle(open OpenKeeper, exited bool) error {
+	p, err := d.pending()
+	if err != nil || p == nil {
+		return err
+	}
+	refusal, err := d.takeState(open, p, exited)
+	if err != nil {
+		return fmt.Errorf("cannot save the state: %w; it is kept at %s, where the next run will find it", err, p.State)
+	}
+	if err := d.takeFiles(open, p.Layout, exited); err != nil {
+		return fmt.Errorf("cannot save the files that the module generated: %w; they are kept in %s, "+
+			"where the next run will find them", err, d.Tree(""))
+	}
+	for _, name := range []string{d.Private(pendingFile), d.Private(journalFile), p.State, p.Layout.Root(StateFile + ".backup")} {
+		if err := os.RemoveAll(name); err != nil {
+			return err
+		}
+	}
+	return refusal
+}
+
+// takeState returns a refusal for a state that the store will never take, having moved it to safety.
+func (d Dir) takeState(open OpenKeeper, p *Pending, exited bool) (refusal, err error) {
+	state, err := os.ReadFile(p.State)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (len(bytes.TrimSpace(state)) == 0 || sha256.Sum256(state) == p.Before) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	mode := plugins.Version
+	if p.Overwrite {
+		mode = plugins.Overwrite
+	}
+	err = save(open, state, mode)
+	torn := errors.Is(err, plugins.ErrTornState)
+	if torn && !exited {
+		return nil, nil // cut short in mid-write; the last checkpoint stands
+	}
+	if !torn && !errors.Is(err, plugins.ErrStaleState) {
+		return nil, err
+	}
+	rescued := d.beside(rescuedDir) + time.Now().UTC().Format("-20060102-150405.000") + ".tfstate"
+	refusal = fmt.Errorf("the state that Terraform left was not saved: %w; it is now at %s, "+
+		"and `terrace state push --force` would put it in place of the stored one", err, rescued)
+	return refusal, errors.Join(os.MkdirAll(filepath.Dir(rescued), 0o700), os.Rename(p.State, rescued))
+}
+
+func (d Dir) takeFiles(open OpenKeeper, layout *Layout, exited bool) error {
+	keeper, err := open()
+	if err != nil {
+		return err
+	}
+	r, err := record.Load(keeper)
+	if err != nil || r.Current() == nil {
+		return err
+	}
+	tree, err := layout.generated()
+	if errors.Is(err, fs.ErrNotExist) || err == nil && exited && r.Current().Generated == (record.Generated{Tree: tree.ID(), Over: layout.Source}) {
+		return nil
+	}
+	if r.Current().Generated, err = layout.Keep(keeper); err != nil {
+		return err
+	}
+	if !exited {
+		journal, _ := os.ReadFile(d.Private(journalFile)) // a command that never started has none
+		r.InDoubt = slices.Compact(slices.Sorted(slices.Values(append(r.InDoubt, report.Begun(journal)...))))
+	}
+	return r.Save(keeper)
+}
