@@ -157,7 +157,7 @@ func programIn(dir string, tool Tool) (string, error) {
 		}
 		return err
 	})
-	if found := append(exact, similar...); len(found) > 0 {
+	if found := slices.Concat(exact, similar); len(found) > 0 {
 		return found[0], nil
 	}
 	return "", errors.Join(err, fmt.Errorf("%s holds no program named %s", source.Redact(tool.Source), strings.Join(tool.Names, " or ")))

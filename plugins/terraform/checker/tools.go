@@ -47,11 +47,10 @@ func tfsec(c Check) (Verdict, error) {
 // terratag edits the module's files in place.
 func terratag(c Check) (Verdict, error) {
 	tags := c.Config.Get("tags")
-	if tags.Len() == 0 {
-		return Verdict{}, errors.New("terratag_config has no tags")
+	if tags.Len() == 0 || tags.HasSensitive() {
+		return Verdict{}, errors.New("terratag_config needs tags, and no secret among them, since they go on a command line")
 	}
-	// Its flags can be given in the environment, which unlike a command line is private.
-	report, err := c.runWithFlags([]string{"-dir=.", "-rename=false"}, "-", nil, "TERRATAG_TAGS="+string(tags.JSON()))
+	report, err := c.runWithFlags([]string{"-dir=.", "-rename=false", "-tags=" + string(tags.JSON())}, "-", nil)
 	return Verdict{Report: report}, err
 }
 
