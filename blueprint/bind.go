@@ -1,0 +1,213 @@
+package blueprint
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/terrace/terrace/blueprint/grammar"
+	"github.com/terrace/terrace/blueprint/value"
+)
+
+// Bound is a blueprint with its inputs. Every function that they decide is
+// folded in, so the [Term.Raw] values of two can be compared. It must not be changed.
+type Bound struct {
+	Blueprint *Blueprint
+	// Inputs has every input, with functions in them unevaluated. Binding it again gives the same result.
+	Inputs value.Value
+	// Nodes lacks those that their when left out, and the relationships to them.
+	Nodes                 []*Node
+	Outputs, Capabilities []*Output
+	Labels                []Label
+	DisplayName           Term
+	// Secrets lists, once each, the secrets that are read by a known name.
+	Secrets []SecretRead
+
+	inputs map[string]Term
+	nodes  map[string]*Node
+	units  map[string]*unit
+	roots  []*unit
+}
+
+// SecretRead is a place where a secret is read.
+type SecretRead struct {
+	Name string
+	Pos  Pos
+}
+
+// Node returns the node with this id, or nil.
+func (b *Bound) Node(id string) *Node { return b.nodes[id] }
+
+// binder folds a blueprint's terms into a Bound.
+type binder struct {
+	*evaluator
+	guards  *guardReader
+	budget  budget
+	secrets map[string]bool
+	// declared holds the default count of each node and scaling group.
+	declared map[string]int
+}
+
+// Bind checks inputs, a map or null, and works out all that they decide. Its error is [Diagnostics].
+func (b *Blueprint) Bind(inputs value.Value) (*Bound, error) {
+	bound := &Bound{Blueprint: b, inputs: map[string]Term{}, nodes: make(map[string]*Node, len(b.Nodes))}
+	if err := bound.setInputs(inputs); err != nil {
+		return nil, err
+	}
+	kept, err := bound.keptNodes()
+	if err != nil {
+		return nil, err
+	}
+	e := bound.evaluator(kept)
+	folder := &binder{evaluator: e, guards: newGuardReader(e.reporter, true), secrets: map[string]bool{}, declared: map[string]int{}}
+	folder.bindNodes()
+	folder.bindRest()
+	if e.errors == 0 {
+		bound.arrange(folder.declared, e.reporter)
+	}
+	if err := e.err(); err != nil {
+		return nil, err
+	}
+	return bound, nil
+}
+
+func (b *Bound) setInputs(given value.Value) error {
+	if err := checkGiven(given); err != nil {
+		return err
+	}
+	e := b.evaluator(b.Blueprint.nodes)
+	for name := range given.Entries() {
+		_, err := b.Blueprint.input(name, e.reporter)
+		e.fail(Pos{}, err)
+	}
+	members := b.complete("input", b.Blueprint.Inputs, given, e.reporter)
+	for _, m := range members {
+		b.inputs[m.key] = m.term
+	}
+	b.Inputs = mapTerm(Pos{}, members...).raw
+	constrain("input", b.Blueprint.Inputs, members, e)
+	return e.err()
+}
+
+// keptNodes decides each node's when.
+func (b *Bound) keptNodes() (map[string]*Node, error) {
+	e, kept := b.evaluator(b.Blueprint.nodes), maps.Clone(b.Blueprint.nodes)
+	for _, node := range b.Blueprint.Nodes {
+		before := e.errors
+		when := e.evaluate(node.when, scope{self: end{node: node.ID}})
+		if when.isOpen() && e.errors == before {
+			e.errorf(node.when.pos, "use inputs with plain values", "when must be known when the deployment is created")
+		}
+		if !when.raw.IsTrue() {
+			delete(kept, node.ID)
+		}
+	}
+	return kept, e.err()
+}
+
+// fold evaluates what it can of a term, and notes the secrets that remain to be read.
+func (b *binder) fold(t Term, s scope) Term {
+	if !t.isDynamic() {
+		return t
+	}
+	if b.budget.spent > maxTotalBytes {
+		return Term{}
+	}
+	t = b.evaluate(t, s)
+	b.budget.admit(t, t.pos, b.reporter)
+	t.eachCall(func(pos Pos, c *call) {
+		if name, ok := c.literal(0); ok && c.name == "get_secret" && !b.secrets[name] {
+			b.secrets[name] = true
+			b.bound.Secrets = append(b.bound.Secrets, SecretRead{name, pos})
+		}
+	})
+	return t
+}
+
+func (b *binder) bindNodes() {
+	var shared []PlanCheck
+	for _, checks := range b.bound.Blueprint.planChecks {
+		shared = append(shared, b.guards.planChecks(b.fold(checks, scope{}))...)
+	}
+	for _, node := range b.bound.Blueprint.Nodes {
+		if b.nodes[node.ID] != nil {
+			b.bound.nodes[node.ID] = b.bindNode(*node, shared)
+			b.bound.Nodes = append(b.bound.Nodes, b.bound.nodes[node.ID])
+		}
+	}
+	placed := make(map[*Node]bool, len(b.bound.Nodes))
+	for _, node := range b.bound.Nodes {
+		node.References = references(node, b.bound.nodes)
+		if host := node.Host; findHost(node, b.bound.nodes, placed) != host || host != b.bound.Blueprint.nodes[node.ID].Host {
+			b.errorf(node.Pos, "give it the same when as its container", "%s cannot stay without its host %q", node.subject(), b.bound.Blueprint.nodes[node.ID].Host)
+		}
+	}
+}
+
+func (b *binder) bindNode(node Node, shared []PlanCheck) *Node {
+	own, before := scope{self: end{node: node.ID}}, b.errors
+	node.Properties, node.ownGuards = b.fold(node.Properties, own), b.fold(node.ownGuards, own)
+	node.counts.Term = b.fold(node.counts.Term, own)
+	if b.errors == before {
+		node.Guards = b.guards.node(&node)
+		node.Guards.PlanChecks = slices.Concat(shared, node.Guards.PlanChecks)
+		b.declared[node.ID] = node.counts.resolve(b.reporter, true)
+	}
+	if b.nodes[node.container] == nil {
+		node.container = ""
+	}
+	written := node.Relationships
+	node.Relationships = nil
+	for _, r := range written {
+		if b.nodes[r.Target] != nil {
+			node.Relationships = append(node.Relationships, b.bindRelationship(*r, own.self))
+		}
+	}
+	node.eachOperationSet(func(at operationPlace) {
+		*at.operations = rewrite(*at.operations, func(op *Operation) *Operation {
+			if !op.Inputs.isDynamic() {
+				return op
+			}
+			folded := *op
+			folded.Inputs = b.fold(op.Inputs, at.scope)
+			return &folded
+		})
+	})
+	return &node
+}
+
+const (
+	allToAll = "all_to_all"
+	allToOne = "all_to_one"
+)
+
+func (b *binder) bindRelationship(r Relationship, from end) *Relationship {
+	r.Properties = b.fold(r.Properties, scope{self: from, source: from, target: end{node: r.Target}})
+	if !r.IsA(dependsOn) {
+		b.errorf(r.Pos, "", "the relationship type %q must derive from %s", r.Type, dependsOn)
+	}
+	if how := r.Properties.At("connection_type"); !how.raw.IsNull() && how.raw.Text() != allToAll && how.raw.Text() != allToOne {
+		b.errorf(how.pos, "the choices are "+allToAll+", "+allToOne, "connection_type cannot be %s", how.raw)
+	}
+	return &r
+}
+
+func (b *binder) bindRest() {
+	written := b.bound.Blueprint
+	bindOutput := func(output *Output) *Output {
+		return &Output{output.Name, output.Description, b.fold(output.Value, scope{})}
+	}
+	b.bound.Outputs, b.bound.Capabilities = mapped(written.Outputs, bindOutput), mapped(written.Capabilities, bindOutput)
+	b.bound.DisplayName = b.fold(written.Settings.At("display_name"), scope{})
+	b.bound.Labels = mapped(written.Labels, func(label Label) Label {
+		values := b.fold(label.Values, scope{})
+		for _, t := range values.items() {
+			if t.is(value.KindList) || t.is(value.KindMap) {
+				b.errorf(t.pos, "", "a value of label %q must be a string, not %s", label.Key, grammar.Describe(t.raw.Kind()))
+			}
+		}
+		return Label{label.Key, values}
+	})
+	for _, group := range written.groups {
+		b.declared[group.name] = counts{b.fold(group.counts.Term, scope{})}.resolve(b.reporter, true)
+	}
+}

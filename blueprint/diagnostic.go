@@ -1,0 +1,215 @@
+package blueprint
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agext/levenshtein"
+
+	"github.com/terrace/terrace/blueprint/grammar"
+	"github.com/terrace/terrace/blueprint/yamltree"
+)
+
+// Pos is a place in a file.
+type Pos = yamltree.Pos
+
+// The severities.
+const (
+	SeverityError   = "error"
+	SeverityWarning = "warning"
+)
+
+// Diagnostic is one problem in a blueprint or in what it was given.
+type Diagnostic struct {
+	Pos
+	Severity string `json:"severity"`
+	Message  string `json:"message"`
+	Hint     string `json:"hint,omitempty"`
+	// Source is the line that Pos is in.
+	Source string `json:"source,omitempty"`
+}
+
+// String returns the position and message, then the source line with a caret, then the hint.
+func (d Diagnostic) String() string {
+	var text strings.Builder
+	if d.File != "" {
+		text.WriteString(d.Pos.String() + ": ")
+	}
+	if d.Severity == SeverityWarning {
+		text.WriteString("warning: ")
+	}
+	text.WriteString(d.Message)
+	if line := []rune(d.Source); len(line) > 0 {
+		indent := strings.Map(func(r rune) rune {
+			if r == '\t' {
+				return r
+			}
+			return ' '
+		}, string(line[:max(0, min(d.Column-1, len(line)))]))
+		text.WriteString("\n    " + d.Source + "\n    " + indent + "^")
+	}
+	if d.Hint != "" {
+		text.WriteString("\n  " + d.Hint)
+	}
+	return text.String()
+}
+
+// Diagnostics is every problem that one pass found.
+type Diagnostics []Diagnostic
+
+func (ds Diagnostics) Error() string {
+	texts := make([]string, len(ds))
+	for at, d := range ds {
+		texts[at] = d.String()
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Diagnose makes a diagnostic that shows its line of the blueprint.
+func (b *Blueprint) Diagnose(pos Pos, severity, message, hint string) Diagnostic {
+	return Diagnostic{pos, severity, message, hint, b.sources.line(pos)}
+}
+
+// Suggest returns `did you mean "x"?` for the known name that is closest, or "" if none is close.
+func Suggest(name string, known []string) string { return suggest(name, slices.Values(known)) }
+
+func suggest(name string, known iter.Seq[string]) string {
+	const longest = 200
+	if len(name) > longest {
+		return ""
+	}
+	best, least := "", min(max(2, len(name)/3), 4, len(name)-1)+1
+	for candidate := range known {
+		distance := least + 1
+		switch {
+		case strings.EqualFold(name, candidate):
+			distance = 0
+		case strings.HasSuffix(candidate, "."+name) || strings.HasSuffix(candidate, namespaceMark+name):
+			distance = 1
+		case max(len(name)-len(candidate), len(candidate)-len(name)) <= least:
+			distance = levenshtein.Distance(name, candidate, nil)
+		}
+		if distance < least || distance == least && candidate < best {
+			best, least = candidate, distance
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf("did you mean %q?", best)
+}
+
+// choose hints at the closest of a few choices, or else lists them.
+func choose(name string, choices []string) string {
+	const mostListed = 30
+	if hint := Suggest(name, choices); hint != "" || len(choices) == 0 || len(choices) > mostListed {
+		return hint
+	}
+	return "the choices are " + strings.Join(choices, ", ")
+}
+
+// problem is a diagnostic that has no position yet.
+type problem struct{ message, hint string }
+
+func (p *problem) Error() string { return p.message }
+
+func problemf(hint, format string, arguments ...any) error {
+	return &problem{fmt.Sprintf(format, arguments...), hint}
+}
+
+// sources gives each file's lines by its name.
+type sources map[string]func() []string
+
+func (s sources) add(file, text string) {
+	s[file] = sync.OnceValue(func() []string { return strings.Split(text, "\n") })
+}
+
+func (s sources) line(pos Pos) string {
+	const longestShown = 400
+	lines, ok := s[pos.File]
+	if !ok || pos.Line < 1 || pos.Line > len(lines()) || len(lines()[pos.Line-1]) > longestShown {
+		return ""
+	}
+	return strings.TrimRight(lines()[pos.Line-1], " \t")
+}
+
+// reporter collects diagnostics, each once.
+type reporter struct {
+	sources sources
+	found   Diagnostics
+	errors  int
+}
+
+func (r *reporter) full() bool { return r.errors >= maxDiagnostics }
+
+func (r *reporter) add(severity string, pos Pos, message, hint string) {
+	if r.full() || severity == SeverityWarning && len(r.found) >= maxDiagnostics {
+		return
+	}
+	d := Diagnostic{pos, severity, message, hint, r.sources.line(pos)}
+	if !slices.Contains(r.found, d) {
+		r.found = append(r.found, d)
+		if severity == SeverityError {
+			r.errors++
+		}
+	}
+}
+
+func (r *reporter) errorf(pos Pos, hint, format string, arguments ...any) {
+	r.add(SeverityError, pos, fmt.Sprintf(format, arguments...), hint)
+}
+
+// explain splits an error into a message and a hint.
+func explain(err error) (message, hint string) {
+	if p, ok := errors.AsType[*problem](err); ok {
+		hint = p.hint
+	}
+	return err.Error(), hint
+}
+
+// fail reports err, if there is one.
+func (r *reporter) fail(pos Pos, err error) {
+	if located, ok := errors.AsType[*yamltree.Error](err); ok {
+		r.add(SeverityError, located.Pos, located.Message, located.Hint)
+	} else if err != nil {
+		message, hint := explain(err)
+		r.add(SeverityError, pos, message, hint)
+	}
+}
+
+func (r *reporter) fault(f grammar.Fault) {
+	r.add(SeverityError, f.Pos, f.Message, cmp.Or(f.Hint, choose(f.Word, f.Choices)))
+}
+
+// unknown describes a name that is not declared in a section.
+func (r *reporter) unknown(what, name, section string, known iter.Seq[string]) *problem {
+	p := &problem{message: fmt.Sprintf("unknown %s %q", what, name)}
+	if !r.full() {
+		p.hint = cmp.Or(suggest(name, known), "declare it under "+section)
+	}
+	return p
+}
+
+// sorted returns the diagnostics in the order of their lines.
+func (r *reporter) sorted() Diagnostics {
+	slices.SortStableFunc(r.found, func(a, b Diagnostic) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	if r.full() {
+		return append(r.found, Diagnostic{Severity: SeverityError, Message: fmt.Sprintf("stopped at the limit of %d errors", maxDiagnostics)})
+	}
+	return r.found
+}
+
+// err returns the diagnostics if any is an error.
+func (r *reporter) err() error {
+	if r.errors == 0 {
+		return nil
+	}
+	return r.sorted()
+}

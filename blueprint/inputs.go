@@ -1,0 +1,188 @@
+package blueprint
+
+import (
+	"slices"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/blueprint/yamltree"
+)
+
+func (p *parser) readInputs() {
+	p.inputs = map[string]*Parameter{}
+	for _, d := range p.section("inputs").order {
+		input := p.parameter("input", d.name, d.pos, d.get())
+		p.inputs[d.name], p.Inputs = input, append(p.Inputs, input)
+		declared := input.declared
+		if declared.fallback.raw.IsNull() {
+			// Unlike a parameter's, an input's null default is no default.
+			declared.fallback, declared.hasFallback = typeDefaults(declared)
+			input.Default, input.Required = declared.fallback.raw, declared.required && !declared.hasFallback
+			continue
+		}
+		f := filler{reporter: p.reporter, subject: subject("input", d.name), near: d.pos}
+		f.constrain(declared.fallback, declared, func(t Term) Term { return t })
+		// Cloudify looks at the functions in a default only when it is used.
+		if d.parts[0].file.extended() {
+			p.checkLater(declared.fallback, site{near: d.pos, floating: true})
+		}
+	}
+}
+
+// typeDefaults returns the value that a data type's own defaults make up, if they suffice.
+func typeDefaults(d *declaration) (Term, bool) {
+	if d.fields == nil {
+		return Term{}, false
+	}
+	f := filler{reporter: &reporter{}, partial: true}
+	t := f.fields(mapTerm(d.pos), Term{}, d.fields, "")
+	if f.lacking || t.raw.Len() == 0 {
+		return Term{}, false
+	}
+	return t, true
+}
+
+// ConvertInputs reads each NAME=TEXT by the type that its input declares. It
+// leaves every check to [Blueprint.Bind].
+func (b *Blueprint) ConvertInputs(given Given) (value.Value, error) {
+	return convert(given, func(name string) (string, *declaration) {
+		if input := b.inputs[name]; input != nil {
+			return input.Type, input.declared
+		}
+		return "", &declaration{}
+	})
+}
+
+func convert(given Given, declared func(name string) (typeName string, d *declaration)) (value.Value, error) {
+	if err := checkGiven(given.Values); err != nil {
+		return value.Null(), err
+	}
+	var converted []value.Entry
+	for _, name := range given.Pairs {
+		if text := given.Values.Get(name); text.Kind() == value.KindString {
+			typeName, d := declared(name)
+			converted = append(converted, value.Entry{Key: name, Value: convertPair(text, typeName, d).SensitiveIf(text.IsSensitive())})
+		}
+	}
+	return value.Merge(given.Values, value.Map(converted...)), nil
+}
+
+func checkGiven(values value.Value) error {
+	if values.IsNull() || values.Kind() == value.KindMap {
+		return nil
+	}
+	return Diagnostics{{Severity: SeverityError, Message: "inputs and parameters must be a map of names to values, not " + values.Kind().String()}}
+}
+
+func convertPair(text value.Value, typeName string, d *declaration) value.Value {
+	v := readYAML(text)
+	switch {
+	case typeName == "list" && text.IsEmpty():
+		return value.List()
+	case typeName == "list" && v.Kind() != value.KindList && !isBracketed(text):
+		return value.List(convertPair(text, d.itemType, &declaration{}))
+	case d.fields != nil || slices.Contains([]string{"integer", "float", "boolean", "list", "dict"}, typeName):
+		return v
+	}
+	return text
+}
+
+func isBracketed(text value.Value) bool { return text.Text()[0] == '[' || text.Text()[0] == '{' }
+
+// readYAML returns text itself unless it is valid YAML.
+func readYAML(text value.Value) value.Value {
+	if v, err := value.ParseJSON([]byte(text.Text())); err == nil {
+		return v
+	}
+	clean, err := yamltree.Decode("", []byte(text.Text()))
+	if err != nil {
+		return text
+	}
+	doc, err := yamltree.Parse("", clean)
+	if err != nil {
+		return text
+	}
+	return doc.Root.Value
+}
+
+// complete checks given values against their declarations, and adds the defaults.
+func (b *Bound) complete(what string, declared []*Parameter, given value.Value, r *reporter) []member {
+	members := make([]member, 0, len(declared))
+	for _, parameter := range declared {
+		d := parameter.declared
+		f := filler{reporter: r, subject: subject(what, d.name), near: d.pos}
+		t := d.fallback
+		switch v, ok := given.Lookup(d.name); {
+		case !ok && parameter.Required:
+			r.errorf(d.pos, "give it with -"+what[:1]+" "+d.name+"=VALUE", "%s is required", f.subject)
+			t = constant(d.pos, value.Unknown())
+		case !ok || v.IsNull() && t.raw.IsNull() && !parameter.Required:
+		case !v.Equal(t.raw) || v.HasSensitive():
+			// A default that comes back as a stored value keeps its positions and namespace.
+			t = f.value(b.Blueprint.dialect.lift(v, nil, d.pos), Term{}, d, "")
+		}
+		members = append(members, member{d.name, d.pos, t})
+	}
+	return members
+}
+
+// constrain applies the constraints to what complete returned, but not to an optional value that is null.
+func constrain(what string, declared []*Parameter, members []member, e *evaluator) {
+	for at, parameter := range declared {
+		d, t := parameter.declared, members[at].term
+		if t.raw.IsNull() && d.fallback.raw.IsNull() && !parameter.Required || !t.isOpen() && !fits(t.raw, d.typeName) {
+			continue
+		}
+		f := filler{reporter: e.reporter, subject: subject(what, d.name), near: d.pos}
+		f.constrain(t, d, func(argument Term) Term {
+			if argument = e.evaluate(argument, scope{}); argument.isDynamic() {
+				e.errorf(argument.pos, "use a plain value or an input", "a constraint must be known when the deployment is created")
+			}
+			return argument
+		})
+	}
+}
+
+// Parameters checks what a workflow was given, and returns a map of all its parameters.
+// Functions in a given value are left for [Blueprint.TermOf].
+func (b *Bound) Parameters(w *Workflow, given Given, allowCustom bool) (value.Value, error) {
+	declared := schemaOf(w.Parameters)
+	values, err := convert(given, func(name string) (string, *declaration) {
+		if d := declared.byName[name]; d != nil {
+			return parameterType(d), d
+		}
+		return "", &declaration{}
+	})
+	if err != nil {
+		return values, err
+	}
+	e := b.evaluator(b.nodes)
+	names := mapped(w.Parameters, func(parameter *Parameter) string { return parameter.Name })
+	custom := values.Without(names...)
+	for name := range custom.Entries() {
+		if !allowCustom {
+			e.errorf(Pos{}, choose(name, names), "workflow %q has no parameter %q", w.Name, name)
+		}
+	}
+	members := b.complete("parameter", w.Parameters, values, e.reporter)
+	for at, m := range members {
+		if _, isGiven := values.Lookup(m.key); !isGiven {
+			members[at].term = e.evaluate(m.term, scope{})
+		}
+	}
+	constrain("parameter", w.Parameters, members, e)
+	if err := e.err(); err != nil {
+		return value.Null(), err
+	}
+	return value.Merge(mapTerm(Pos{}, members...).raw, custom), nil
+}
+
+// parameterType is the declared type, or else that of the default.
+func parameterType(d *declaration) string {
+	if d.typeName != "" || d.fallback.isCall() {
+		return d.typeName
+	}
+	if d.fallback.is(value.KindMap) {
+		return "dict"
+	}
+	return d.fallback.raw.Kind().String()
+}

@@ -1,0 +1,83 @@
+// Package blueprint turns YAML into a checked, immutable model, and evaluates
+// its functions.
+//
+// There are three phases. [Parse] needs only files. [Blueprint.Bind] takes the
+// inputs and folds in all that they decide. [Bound.Evaluate] runs what is left
+// against a deployment. Each reports every problem that it finds, with its
+// position. The package starts no process, and fetches only through a [Source].
+package blueprint
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/terrace/terrace/blueprint/grammar"
+)
+
+// parser builds a Blueprint from loaded files. It goes on after an error, so
+// it takes what has the wrong shape, which the grammar has reported, as absent.
+type parser struct {
+	*reporter
+	*Blueprint
+	loader   *loader
+	version  grammar.Version
+	sections map[string]*section
+
+	plugins  map[string]*plugin
+	mappings map[mappingKey]mapping
+	types    map[typeKey]*derivedType
+	deriving []typeKey
+
+	guards         *guardReader
+	budget         budget
+	unchecked      []func()
+	outputsRead    map[Reference]bool
+	operationNames map[string]bool
+}
+
+// Parse reads and checks a blueprint with its imports. Its error is [Diagnostics].
+func Parse(src Source) (*Blueprint, error) {
+	r := &reporter{sources: sources{}}
+	l := load(src, r)
+	if l.incomplete {
+		return nil, r.err()
+	}
+	p := &parser{
+		reporter: r, loader: l, version: l.main.version,
+		Blueprint: &Blueprint{sources: r.sources, dialect: l.main.dialect, Imported: slices.Sorted(maps.Keys(l.stored))},
+		sections:  map[string]*section{}, plugins: map[string]*plugin{}, mappings: map[mappingKey]mapping{},
+		types: map[typeKey]*derivedType{}, guards: newGuardReader(r, false), outputsRead: map[Reference]bool{},
+	}
+	for _, f := range l.files {
+		p.mergeFile(f)
+	}
+	p.build()
+	if err := r.err(); err != nil {
+		return nil, err
+	}
+	p.Warnings = r.sorted()
+	return p.Blueprint, nil
+}
+
+func (p *parser) build() {
+	p.Description = p.section("description").first().Text()
+	p.readPlugins()
+	p.checkTypes()
+	p.readInputs()
+	p.readNodes()
+	p.readGroups()
+	p.checkGroupPolicies()
+	p.readWorkflows()
+	p.Outputs, p.Capabilities = p.outputs("outputs"), p.outputs("capabilities")
+	p.Labels, p.BlueprintLabels = p.labels("labels", true), p.labels("blueprint_labels", false)
+	p.readSettings()
+	for _, body := range p.section("plan_checks").whole {
+		checks := body.term()
+		p.planChecks = append(p.planChecks, checks)
+		p.guards.planChecks(checks)
+		p.checkLater(checks, site{})
+	}
+	for _, check := range p.unchecked {
+		check()
+	}
+}

@@ -1,0 +1,150 @@
+// Package given reads the values of -i and -p.
+package given
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/blueprint/yamltree"
+)
+
+const forms = "give a file, a directory, NAME=VALUE pairs joined by semicolons, or a YAML or JSON map"
+
+// Read takes each argument as the first that fits of: an existing file or
+// directory, a map in braces, NAME=TEXT pairs, a wildcard, and YAML text. A
+// later top-level key replaces an earlier one. Since values may be secret, the
+// error, which is [blueprint.Diagnostics], shows positions but no text.
+func Read(arguments []string) (blueprint.Given, error) {
+	r := reader{paired: map[string]bool{}}
+	for _, argument := range arguments {
+		r.argument(argument)
+	}
+	if r.problems != nil {
+		return blueprint.Given{}, r.problems
+	}
+	if r.entries == nil {
+		return blueprint.Given{}, nil
+	}
+	values := value.Map(r.entries...)
+	return blueprint.Given{Values: values, Pairs: slices.DeleteFunc(values.Keys(), func(name string) bool { return !r.paired[name] })}, nil
+}
+
+type reader struct {
+	entries []value.Entry
+	// paired says whether a name's last value came as a pair.
+	paired   map[string]bool
+	problems blueprint.Diagnostics
+}
+
+func (r *reader) fail(pos blueprint.Pos, message, hint string) {
+	r.problems = append(r.problems, blueprint.Diagnostic{Pos: pos, Severity: blueprint.SeverityError, Message: message, Hint: hint})
+}
+
+func (r *reader) add(values value.Value, paired bool) {
+	for name, v := range values.Entries() {
+		r.entries, r.paired[name] = append(r.entries, value.Entry{Key: name, Value: v}), paired
+	}
+}
+
+func (r *reader) argument(argument string) {
+	const inline = "(argument)"
+	info, err := os.Stat(argument)
+	switch {
+	case err == nil && info.IsDir():
+		r.directory(argument)
+	case err == nil:
+		r.file(argument)
+	case strings.HasPrefix(strings.TrimSpace(argument), "{"):
+		r.text(inline, []byte(argument))
+	case isPair(argument):
+		r.pairs(argument)
+	default:
+		matches, _ := filepath.Glob(argument) // a malformed pattern is just not one
+		for _, match := range matches {
+			r.argument(match)
+		}
+		if matches == nil && strings.ContainsAny(argument, ":\n") || strings.TrimSpace(argument) == "" {
+			r.text(inline, []byte(argument))
+		} else if matches == nil {
+			r.fail(blueprint.Pos{}, fmt.Sprintf("cannot read %q: %v", argument, errors.Unwrap(err)), forms)
+		}
+	}
+}
+
+// isPair tells NAME=TEXT from YAML text that has an equals sign in a value.
+func isPair(text string) bool {
+	name, _, found := strings.Cut(text, "=")
+	name = strings.TrimSpace(name)
+	return found && name != "" && !strings.Contains(name, ": ") && !strings.Contains(name, "\n")
+}
+
+func (r *reader) pairs(argument string) {
+	var previous string
+	for part := range strings.SplitSeq(argument, ";") {
+		name, text, found := strings.Cut(part, "=")
+		switch name = strings.TrimSpace(name); {
+		case found && name != "":
+			previous = name
+			r.add(value.Map().With(name, value.String(strings.TrimSpace(text))), true)
+		case found || name != "":
+			r.fail(blueprint.Pos{}, fmt.Sprintf("what follows the semicolon after %q is not NAME=VALUE", previous),
+				`a value that holds a semicolon needs a file or a map, as in '{name: "a;b"}'`)
+			return
+		}
+	}
+}
+
+// directory reads the files in name order, less hidden ones such as an editor's.
+func (r *reader) directory(dir string) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		r.fail(blueprint.Pos{}, err.Error(), "")
+	}
+	for _, entry := range entries {
+		name := filepath.Join(dir, entry.Name())
+		if info, err := os.Stat(name); !strings.HasPrefix(entry.Name(), ".") && (err != nil || !info.IsDir()) {
+			r.file(name)
+		}
+	}
+}
+
+func (r *reader) file(name string) {
+	data, err := yamltree.ReadFile(os.Open(name))
+	if err != nil {
+		r.fail(blueprint.Pos{}, err.Error(), "")
+		return
+	}
+	r.text(name, data)
+}
+
+func (r *reader) text(name string, data []byte) {
+	values, err := parse(name, data)
+	if located, ok := errors.AsType[*yamltree.Error](err); ok {
+		r.fail(located.Pos, located.Message, located.Hint)
+	} else if !values.IsNull() && values.Kind() != value.KindMap {
+		r.fail(blueprint.Pos{File: name}, "this must be a map of names to values, but its kind is "+values.Kind().String(), "write NAME: VALUE, with a space after the colon")
+	}
+	r.add(values, false)
+}
+
+// parse tries JSON first, since YAML 1.1 takes a number such as 1e3 for a string.
+func parse(name string, data []byte) (value.Value, error) {
+	text, err := yamltree.Decode(name, data)
+	if err != nil {
+		return value.Null(), err
+	}
+	if values, err := value.ParseJSON([]byte(text)); err == nil {
+		return values, nil
+	}
+	doc, err := yamltree.Parse(name, text)
+	if err != nil {
+		return value.Null(), err
+	}
+	return doc.Root.Value, nil
+}
