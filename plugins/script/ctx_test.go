@@ -136,6 +136,14 @@ func TestUnresolvedPropertyFailsOnlyWhenRead(t *testing.T) {
 	}
 }
 
+func TestMapsInTemplates(t *testing.T) {
+	newBench(t, map[string]string{
+		"t": "{% for k, v in m|dictsort %}{{ k }}{% endfor %} {% for k, v in m|items %}{{ k }}{% endfor %} " +
+			"{% for k in m %}{{ k }}{% endfor %} {{ m.values() }} {{ 'a' in m }} {{ 'full' if m.a else 'empty' }}",
+	}).run(`#!/bin/sh
+		ctx get-resource-and-render t '@{"template_variables": {"m": {"z": 1, "a": {}}}}'`, "").printed("az za za [1, {}] True empty")
+}
+
 func TestResources(t *testing.T) {
 	b := newBench(t, map[string]string{
 		"plain": "as it is\n", "broken": "{{ 'a%s' % 'b' }}", "unclosed": "{% if x %}",

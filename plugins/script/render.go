@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/nikolalohinski/gonja/v2/builtins"
 	"github.com/nikolalohinski/gonja/v2/config"
 	"github.com/nikolalohinski/gonja/v2/exec"
 	"github.com/nikolalohinski/gonja/v2/loaders"
@@ -89,6 +87,9 @@ func toJinja(v value.Value, unknown unreadable) any {
 		}
 		return items
 	case value.KindMap:
+		if v.Len() == 0 {
+			return map[string]any{} // The library takes an empty Dict for true.
+		}
 		dict := exec.NewDict()
 		for key, item := range v.Entries() {
 			dict.Pairs = append(dict.Pairs, &exec.Pair{Key: exec.AsValue(key), Value: exec.AsValue(toJinja(item, unknown))})
@@ -96,33 +97,4 @@ func toJinja(v value.Value, unknown unreadable) any {
 		return dict
 	}
 	return v.Text()
-}
-
-// jinjaEnvironment is the library's own, with map methods that keep a map's order as Python's do.
-func jinjaEnvironment() *exec.Environment {
-	dict := map[string]exec.Method[map[string]any]{
-		"keys":   inOrder(func(key, _ any) any { return key }),
-		"values": inOrder(func(_, item any) any { return item }),
-		"items":  inOrder(func(key, item any) any { return []any{key, item} }),
-	}
-	for name := range strings.FieldsSeq("get pop setdefault update copy clear") {
-		dict[name], _ = builtins.Methods.Dict.Get(name)
-	}
-	methods := builtins.Methods
-	methods.Dict = exec.NewMethodSet(dict)
-	return &exec.Environment{
-		Context: exec.EmptyContext().Update(builtins.GlobalFunctions),
-		Filters: builtins.Filters, Tests: builtins.Tests, ControlStructures: builtins.ControlStructures, Methods: methods,
-	}
-}
-
-func inOrder(pick func(key, item any) any) exec.Method[map[string]any] {
-	return func(_ map[string]any, self *exec.Value, _ *exec.VarArgs) (any, error) {
-		picked := []any{}
-		self.Iterate(func(_, _ int, key, item *exec.Value) bool {
-			picked = append(picked, pick(key.Interface(), item.Interface()))
-			return true
-		}, func() {})
-		return picked, nil
-	}
 }
