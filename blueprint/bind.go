@@ -137,8 +137,9 @@ func (b *binder) bindNodes() {
 	placed := make(map[*Node]bool, len(b.bound.Nodes))
 	for _, node := range b.bound.Nodes {
 		node.References = references(node, b.bound.nodes)
-		if host := node.Host; findHost(node, b.bound.nodes, placed) != host || host != b.bound.Blueprint.nodes[node.ID].Host {
-			b.errorf(node.Pos, "give it the same when as its container", "%s cannot stay without its host %q", node.subject(), b.bound.Blueprint.nodes[node.ID].Host)
+		// What was meant for a remote host must not come to run here instead.
+		if host := b.nodes[node.ID].Host; findHost(node, b.bound.nodes, placed) != host {
+			b.errorf(node.Pos, "give it the same when as its container", "%s cannot stay without its host %q", node.subject(), host)
 		}
 	}
 }
@@ -182,7 +183,7 @@ const (
 
 func (b *binder) bindRelationship(r Relationship, from end) *Relationship {
 	r.Properties = b.fold(r.Properties, scope{self: from, source: from, target: end{node: r.Target}})
-	if !r.IsA(dependsOn) {
+	if !r.IsA(dependsOn) && !r.IsA(containedIn) && !r.IsA(connectedTo) {
 		b.errorf(r.Pos, "", "the relationship type %q must derive from %s", r.Type, dependsOn)
 	}
 	if how := r.Properties.At("connection_type"); !how.raw.IsNull() && how.raw.Text() != allToAll && how.raw.Text() != allToOne {

@@ -46,6 +46,10 @@ func newSchema(declarations ...*declaration) *schema {
 	return s
 }
 
+func (s *schema) names() []string {
+	return mapped(s.order, func(d *declaration) string { return d.name })
+}
+
 // primitives gives the first version of each type that is not a data type.
 var primitives = map[string]grammar.Version{
 	"string": grammar.DSL10, "integer": grammar.DSL10, "float": grammar.DSL10, "boolean": grammar.DSL10,

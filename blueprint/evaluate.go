@@ -33,6 +33,10 @@ type Runtime interface {
 	Deployment() DeploymentInfo
 }
 
+// OtherProperties is the key of a runtime property that stands for every absent one.
+// A preview puts an unknown value there for a node whose scripts may set anything.
+const OtherProperties = "\x00other"
+
 // Consumer is a deployment that reads this one.
 type Consumer struct{ ID, Name string }
 

@@ -61,8 +61,7 @@ func (f *filler) mismatch(t Term, typeName, what string) {
 func (f *filler) fields(given, inherited Term, s *schema, path string) Term {
 	for _, m := range given.members() {
 		if s.byName[m.key] == nil && !f.full() {
-			names := mapped(s.order, func(d *declaration) string { return d.name })
-			f.errorf(cmp.Or(m.pos, f.near), cmp.Or(choose(m.key, names), "its type does not declare it"), "%s has no property %q", f.subject, join(path, m.key))
+			f.errorf(cmp.Or(m.pos, f.near), cmp.Or(choose(m.key, s.names()), "its type does not declare it"), "%s has no property %q", f.subject, join(path, m.key))
 		}
 	}
 	external := f.isExternal(given, inherited, s)

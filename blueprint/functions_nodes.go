@@ -160,6 +160,14 @@ func groupedWith(caller *Instance, candidates []*Instance) []*Instance {
 	})
 }
 
+func (e *evaluator) runtimeProperty(instance *Instance, name string) value.Value {
+	properties := e.runtime.RuntimeProperties(instance.ID)
+	if v, ok := properties.Lookup(name); ok {
+		return v
+	}
+	return properties.Get(OtherProperties)
+}
+
 // attribute reads a runtime property, else the instance's id or index, else the node's property, else null.
 func (e *evaluator) attribute(instance *Instance, path []value.Value) (value.Value, error) {
 	node, err := e.node(instance.Node)
@@ -167,17 +175,17 @@ func (e *evaluator) attribute(instance *Instance, path []value.Value) (value.Val
 		return value.Null(), err
 	}
 	own := scope{self: endOf(instance)}
-	v, _ := walk("", e.runtime.RuntimeProperties(instance.ID), path) // what is missing is null
-	switch name := dotted(path); {
+	v, _ := walk("", e.runtimeProperty(instance, path[0].Text()), path[1:]) // what is missing is null
+	switch name, unset := dotted(path), v.IsNull() || v.IsUnknown(); {
+	case unset && name == "node_instance_id":
+		return value.String(instance.ID), nil
+	case unset && name == "node_instance_index":
+		return value.Int(instance.Index), nil
 	case !v.IsNull():
 		// Cloudify evaluates the functions that an operation leaves in a runtime property.
 		stored := dialect{version: grammar.DSL15, lenient: true}.lift(v, nil, Pos{})
 		t, err := e.fetch(stored, own, node.subject)
 		return t.raw, err
-	case name == "node_instance_id":
-		return value.String(instance.ID), nil
-	case name == "node_instance_index":
-		return value.Int(instance.Index), nil
 	}
 	t, err := e.descend(node.subject(), node.Properties, node.propertyPath(path), own)
 	if _, ok := errors.AsType[missing](err); ok {
@@ -187,7 +195,7 @@ func (e *evaluator) attribute(instance *Instance, path []value.Value) (value.Val
 }
 
 func (e *evaluator) output(instance *Instance, name string) (value.Value, error) {
-	outputs := e.runtime.RuntimeProperties(instance.ID).Get("outputs")
+	outputs := e.runtimeProperty(instance, "outputs")
 	entry := outputs.Get(name)
 	if _, ok := entry.Lookup("value"); ok || entry.IsUnknown() {
 		return entry.Get("value").SensitiveIf(entry.Get("sensitive").IsTrue()), nil
@@ -201,7 +209,7 @@ func (e *evaluator) output(instance *Instance, name string) (value.Value, error)
 
 // outputs maps the name of each output to its bare value.
 func (e *evaluator) outputs(instance *Instance) (value.Value, error) {
-	outputs := e.runtime.RuntimeProperties(instance.ID).Get("outputs")
+	outputs := e.runtimeProperty(instance, "outputs")
 	if outputs.IsUnknown() {
 		return outputs, nil
 	}

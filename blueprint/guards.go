@@ -4,15 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/terrace/terrace/blueprint/expression"
 	"github.com/terrace/terrace/blueprint/grammar"
 	"github.com/terrace/terrace/blueprint/value"
 )
-
-// CompileRule compiles the rule of a plan check.
-func CompileRule(rule string) (*expression.Program, error) {
-	return expression.Compile(rule, "changes", "resource", "node", "add", "change", "destroy")
-}
 
 func (p *parser) readGuards(node *Node, d *definition, at site) {
 	var members []member
@@ -105,9 +99,7 @@ func (g *guardReader) planChecks(list Term) []PlanCheck {
 func (g *guardReader) compile(rule string) error {
 	err, done := g.compiled[rule]
 	if !done {
-		if _, err = CompileRule(rule); err != nil {
-			err = problemf("a rule reads changes, resource, node, add, change and destroy", "invalid rule: %v", err)
-		}
+		err = checkExpression(rule, ruleNames)
 		g.compiled[rule] = err
 	}
 	return err

@@ -156,7 +156,7 @@ func (b *Bound) Parameters(w *Workflow, given Given, allowCustom bool) (value.Va
 		return values, err
 	}
 	e := b.evaluator(b.nodes)
-	names := mapped(w.Parameters, func(parameter *Parameter) string { return parameter.Name })
+	names := declared.names()
 	custom := values.Without(names...)
 	for name := range custom.Entries() {
 		if !allowCustom {

@@ -15,6 +15,7 @@ const (
 	rootType       = "cloudify.nodes.Root"
 	moduleType     = "cloudify.nodes.terraform.Module"
 	dependsOn      = "cloudify.relationships.depends_on"
+	connectedTo    = "cloudify.relationships.connected_to"
 	containedIn    = "cloudify.relationships.contained_in"
 	dependsOnStage = "cloudify.relationships.depends_on_lifecycle_operation"
 )
@@ -31,6 +32,8 @@ type Blueprint struct {
 	Labels, BlueprintLabels []Label
 	// ResourceTags and Settings, which is deployment_settings, are maps or null.
 	ResourceTags, Settings Term
+	// ResourceGroups maps each name to an expression for [CompileResourceGroup].
+	ResourceGroups value.Value
 	// Imported lists the ids of the stored blueprints that were imported.
 	Imported []string
 	Warnings Diagnostics

@@ -66,7 +66,7 @@ func (p *parser) readNode(node *Node, d *definition) {
 	if !p.budget.admit(node.Properties, node.Pos, p.reporter) {
 		node.Types, node.Properties = nil, Term{}
 	}
-	node.Operations = p.operations(t.interfaces["interfaces"], d.get("interfaces"), node)
+	node.Operations = p.operations(t.interfaces["interfaces"], d.get("interfaces"), node.Pos)
 	p.checkLater(node.Properties, own)
 	p.readGuards(node, d, own)
 }
@@ -103,8 +103,8 @@ func (p *parser) readRelationship(node *Node, body item) {
 	}
 	r.Types = t.lineage
 	r.Properties = p.fillProperties("a relationship of "+node.subject(), body.get("properties"), t.properties, r.Pos)
-	r.SourceOperations = p.operations(t.interfaces["source_interfaces"], body.get("source_interfaces"), node)
-	r.TargetOperations = p.operations(t.interfaces["target_interfaces"], body.get("target_interfaces"), node)
+	r.SourceOperations = p.operations(t.interfaces["source_interfaces"], body.get("source_interfaces"), r.Pos)
+	r.TargetOperations = p.operations(t.interfaces["target_interfaces"], body.get("target_interfaces"), r.Pos)
 	node.Relationships = append(node.Relationships, r)
 	if r.IsA(containedIn) && node.container != "" {
 		p.errorf(r.Pos, "make one of them a depends_on", "%s is contained in both %q and %q", node.subject(), node.container, r.Target)

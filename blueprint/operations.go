@@ -108,7 +108,7 @@ func (p *parser) seconds(body item, key string) *time.Duration {
 }
 
 // operations lays a template's interfaces over its type's.
-func (p *parser) operations(set *operationSet, interfaces item, owner *Node) map[string]*Operation {
+func (p *parser) operations(set *operationSet, interfaces item, near Pos) map[string]*Operation {
 	own := p.operationSpecs(interfaces, false)
 	if own == nil && set.alone != nil {
 		return set.alone
@@ -116,7 +116,7 @@ func (p *parser) operations(set *operationSet, interfaces item, owner *Node) map
 	operations := make(map[string]*Operation, len(set.specs)+len(own))
 	for name, spec := range set.specs {
 		if own[name] == nil && spec.alone == nil {
-			spec.alone = p.operation(spec, owner.Pos)
+			spec.alone = p.operation(spec, near)
 		}
 		operations[name] = spec.alone
 	}

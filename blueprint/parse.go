@@ -71,6 +71,7 @@ func (p *parser) build() {
 	p.Outputs, p.Capabilities = p.outputs("outputs"), p.outputs("capabilities")
 	p.Labels, p.BlueprintLabels = p.labels("labels", true), p.labels("blueprint_labels", false)
 	p.readSettings()
+	p.readResourceGroups()
 	for _, body := range p.section("plan_checks").whole {
 		checks := body.term()
 		p.planChecks = append(p.planChecks, checks)

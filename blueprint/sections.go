@@ -21,14 +21,6 @@ func (i item) get(keys ...string) item { return item{i.Get(keys...), i.file} }
 
 func (i item) term() Term { return i.file.term(i.Node) }
 
-// pos returns the item's position, or near if it is absent.
-func (i item) pos(near Pos) Pos {
-	if i.Node == nil {
-		return near
-	}
-	return i.Pos
-}
-
 // definition is one name of a section. Several files may each give a part of it.
 type definition struct {
 	name  string

@@ -5,14 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/terrace/terrace/blueprint/expression"
 	"github.com/terrace/terrace/blueprint/value"
 )
-
-// CompileWhere compiles an expression that selects instances.
-func CompileWhere(where string) (*expression.Program, error) {
-	return expression.Compile(where, "id", "node", "type", "types", "state", "runtime_properties")
-}
 
 func (p *parser) readWorkflows() {
 	definitions := p.section("workflows").order
@@ -117,7 +111,7 @@ func (p *parser) stepFilters(body item) []member {
 			}
 		case "where":
 			if t.is(value.KindString) {
-				p.checkWhere(t)
+				p.fail(t.pos, checkExpression(t.raw.Text(), whereNames))
 			}
 		case "run_by_dependency_order":
 		default:
@@ -143,12 +137,6 @@ func (p *parser) filterName(filter string, name Term, f *file) Term {
 	return constant(name.pos, value.String(typeName))
 }
 
-func (p *parser) checkWhere(where Term) {
-	if _, err := CompileWhere(where.raw.Text()); err != nil {
-		p.errorf(where.pos, "where reads id, node, type, types, state and runtime_properties", "invalid expression: %v", err)
-	}
-}
-
 func (p *parser) checkStepOperation(name item) {
 	if p.operationNames == nil {
 		p.operationNames = map[string]bool{}
@@ -169,7 +157,7 @@ func (p *parser) checkStepWorkflow(step *Step, pos Pos, given []member) {
 		p.fail(pos, p.unknown("workflow", step.Workflow, "workflows", maps.Keys(p.Workflows)))
 		return
 	}
-	names := mapped(w.Parameters, func(parameter *Parameter) string { return parameter.Name })
+	names := schemaOf(w.Parameters).names()
 	for _, m := range given {
 		if m.key != "where" && !slices.Contains(names, m.key) {
 			p.errorf(m.pos, choose(m.key, names), "workflow %q has no parameter %q", w.Name, m.key)

@@ -41,6 +41,7 @@ var file = sync.OnceValue(func() shape {
 		"capabilities":              mapOf(output).doc("Values that other deployments can read."),
 		"workflows":                 mapOf(workflow()),
 		"plan_checks":               planChecks().doc("Rules that every node's plan must pass."),
+		"resource_groups":           mapOf(text()).since(Terrace10).doc("For each name, an expression that selects resources."),
 		"plugins":                   mapOf(plugin()),
 		"data_types":                mapOf(derivable().with(fields{"description": text(), "version": text()})).since(DSL12),
 		"node_types":                mapOf(derivable().with(fields{"interfaces": typeInterfaces(), "runtime_properties": properties()})),

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -17,7 +15,7 @@ import (
 // Parse reads one document from text that [Decode] made. Its error is an [*Error].
 func Parse(file, text string) (*Document, error) {
 	b := &builder{file: file, anchors: map[string]*Node{}}
-	bodies, err := b.syntax(mask(text))
+	bodies, err := b.syntax(text)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +48,7 @@ func (b *builder) syntax(text string) (bodies []ast.Node, err error) {
 			err = &Error{Pos{File: b.file}, "invalid YAML", "check its brackets, quotes and tags"}
 		}
 	}()
-	tokens := slices.DeleteFunc(lexer.Tokenize(text), func(t *token.Token) bool { return t.Type == token.CommentType })
+	tokens := scan(text)
 	if t := tooDeep(tokens); t != nil {
 		b.failDepth(b.pos(t))
 		return nil, b.err
@@ -81,9 +79,7 @@ func (b *builder) pos(t *token.Token) Pos {
 	if t == nil || t.Position == nil {
 		return Pos{File: b.file}
 	}
-	// The scanner adds the spaces after an unquoted scalar to its column.
-	trailing := len(t.Origin) - len(strings.TrimRight(t.Origin, " "))
-	return Pos{b.file, t.Position.Line, max(1, t.Position.Column-trailing)}
+	return Pos{b.file, t.Position.Line, max(1, t.Position.Column)}
 }
 
 func (b *builder) node(syntax ast.Node) *Node {
