@@ -42,9 +42,12 @@ type Workflow struct {
 type Execution struct {
 	ID, WorkflowID            string
 	DeploymentID, BlueprintID string
-	// Dir is the deployment's work directory, the parent of every [Instance.Dir].
+	// Dir is the deployment's work directory, named by its id: the parent of every [Instance.Dir].
 	// No instance's name there starts with a dot.
 	Dir string
+	// Stop is closed when nothing new should start. Only an operation that runs
+	// work of its own in many steps need heed it.
+	Stop <-chan struct{}
 	// Kill is closed when children must be killed. It follows the cancelling of
 	// an operation's context, which only asks them to stop.
 	Kill <-chan struct{}

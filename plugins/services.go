@@ -77,3 +77,6 @@ type Secrets interface {
 	// DeleteSecret succeeds if there is no such secret.
 	DeleteSecret(key string) error
 }
+
+// RescueDir, inside [Execution.Dir], holds what could not go into the store and must never be deleted.
+const RescueDir = ".rescued"

@@ -54,10 +54,12 @@ func (t *Tx) AddExecution(e Execution) error {
 }
 
 // StartExecution starts a queued or ended execution; a cancel that came first stands.
-func (t *Tx) StartExecution(id string) error {
+func (t *Tx) StartExecution(e Execution) error {
 	return t.exec(`
-		UPDATE executions SET status = $1, started_at = coalesce(started_at, $2), ended_at = NULL, sealed_error = $3
-		WHERE id = $4 AND (status = $5 OR ended_at IS NOT NULL)`, Started, now(), sealed(t.store, new(string)), id, Queued)
+		UPDATE executions SET status = CASE WHEN status = $1 OR ended_at IS NOT NULL THEN $2 ELSE status END,
+			started_at = coalesce(started_at, $3), ended_at = NULL, blueprint_id = $4, sealed_request = $5, sealed_error = $6
+		WHERE id = $7`,
+		Queued, Started, now(), e.BlueprintID, sealed(t.store, &e.Request), sealed(t.store, new(string)), e.ID)
 }
 
 // CancelExecution raises an active execution's status to a level of cancelling. It never lowers it.
@@ -100,4 +102,10 @@ func (s *Store) Executions(deploymentID string) ([]Execution, error) {
 func (s *Store) ActiveExecutions(deploymentID string) ([]Execution, error) {
 	return all(s.readers, s.scanExecution,
 		selectExecutions+` WHERE `+matching("deployment_id", deploymentID)+` AND ended_at IS NULL ORDER BY number`, deploymentID)
+}
+
+// LastEndedExecution returns the latest of a deployment's executions that has run and ended.
+func (s *Store) LastEndedExecution(deploymentID string) (Execution, error) {
+	return one(s.readers, &NotFoundError{"execution of deployment", deploymentID}, s.scanExecution, selectExecutions+`
+		WHERE deployment_id = $1 AND started_at IS NOT NULL AND ended_at IS NOT NULL ORDER BY number DESC LIMIT 1`, deploymentID)
 }

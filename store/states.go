@@ -71,7 +71,9 @@ func (t *Tx) AddState(v StateVersion, data []byte) error {
 // DeleteState removes one version.
 func (t *Tx) DeleteState(id int64) error { return t.exec(`DELETE FROM states WHERE id = $1`, id) }
 
-// RenameStates files an instance's states under its node's new id.
-func (t *Tx) RenameStates(instanceID, nodeID string) error {
-	return t.exec(`UPDATE states SET node_id = $1 WHERE instance_id = $2`, nodeID, instanceID)
+// FollowRenames files a deployment's states under the node ids that their instances now have.
+func (t *Tx) FollowRenames(deploymentID string) error {
+	return t.exec(`
+		UPDATE states SET node_id = i.node_id FROM instances i
+		WHERE states.deployment_id = $1 AND i.id = states.instance_id AND i.node_id <> states.node_id`, deploymentID)
 }

@@ -15,10 +15,12 @@ import (
 
 // header is the part of a state that the rule needs.
 type header struct {
-	Version   int    `json:"version"`
-	Lineage   string `json:"lineage"`
-	Serial    int64  `json:"serial"`
-	Resources []struct {
+	Version int    `json:"version"`
+	Lineage string `json:"lineage"`
+	Serial  int64  `json:"serial"`
+	// OpenTofu's own encryption leaves only the lineage and the serial readable.
+	Encryption string `json:"encryption_version"`
+	Resources  []struct {
 		Mode      string     `json:"mode"`
 		Instances []struct{} `json:"instances"`
 	} `json:"resources"`
@@ -26,7 +28,7 @@ type header struct {
 
 func describe(data []byte) (store.StateVersion, error) {
 	var h header
-	if err := json.Unmarshal(data, &h); err != nil || h.Version == 0 || h.Lineage == "" {
+	if err := json.Unmarshal(data, &h); err != nil || h.Version == 0 && h.Encryption == "" || h.Lineage == "" {
 		return store.StateVersion{}, plugins.ErrTornState
 	}
 	version := store.StateVersion{Lineage: h.Lineage, Serial: h.Serial}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/adrg/xdg"
+	"github.com/spf13/cobra"
+
+	"github.com/terrace/terrace/cmd/terrace/display"
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/compose"
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/keys"
+	"github.com/terrace/terrace/plugins/script"
+	"github.com/terrace/terrace/plugins/source"
+	"github.com/terrace/terrace/plugins/terraform"
+)
+
+// app holds the global flags, and wires the parts together.
+type app struct {
+	out, err *display.Screen
+
+	home, work, keyFile, mirror string
+	format                      string
+	json, quiet, showSensitive  bool
+	verbosity                   int
+
+	engine *engine.Engine
+	// ran is set once a run has been shown, whose outcome does not depend on its audience.
+	ran bool
+}
+
+func (a *app) config() (config engine.Config, err error) {
+	config.Home = cmp.Or(a.home, os.Getenv("TERRACE_HOME"), filepath.Join(xdg.DataHome, "terrace"))
+	config.WorkDir = cmp.Or(a.work, os.Getenv("TERRACE_WORK"), filepath.Join(config.Home, "work"))
+	config.KeyFile = cmp.Or(a.keyFile, os.Getenv("TERRACE_KEY_FILE"), filepath.Join(config.Home, "key"))
+	for _, path := range []*string{&config.Home, &config.WorkDir, &config.KeyFile} {
+		if *path, err = filepath.Abs(*path); err != nil {
+			return config, err
+		}
+	}
+	config.Fetcher.Exclude = []string{config.Home, config.WorkDir, config.KeyFile}
+	if config.Fetcher.Mirror, err = source.ParseMirror(cmp.Or(a.mirror, os.Getenv("TERRACE_MIRROR"))); err != nil {
+		return config, err
+	}
+	executable, err := os.Executable()
+	// Scripts and Terraform have no business with the store's key.
+	environ := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TERRACE_KEY_FILE=") })
+	config.Plugins = []plugins.Plugin{
+		terraform.New(terraform.Config{
+			Executable: executable, CacheDir: cacheDir(config), Fetcher: config.Fetcher, Environ: environ,
+			Terminal: &terraform.Terminal{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr},
+		}),
+		script.New(script.Config{Executable: executable, Fetcher: config.Fetcher, Environ: environ}),
+		keys.New(),
+		compose.New(func() *engine.Engine { return a.engine }, keys.PasswordSecret),
+	}
+	return config, err
+}
+
+func cacheDir(config engine.Config) string { return filepath.Join(config.Home, "cache") }
+
+func (a *app) open() (*engine.Engine, error) {
+	config, err := a.config()
+	if err == nil && a.engine == nil {
+		a.engine, err = engine.Open(config)
+	}
+	return a.engine, err
+}
+
+// close also fails a command whose result could not be written, unless its reader has only left.
+func (a *app) close() (err error) {
+	if !a.ran && !errors.Is(a.out.Err(), syscall.EPIPE) {
+		err = a.out.Err()
+	}
+	if a.engine != nil {
+		err = errors.Join(err, a.engine.Close())
+	}
+	return err
+}
+
+// withEngine makes a command's body out of one that needs the home.
+func (a *app) withEngine(body func(e *engine.Engine, args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		e, err := a.open()
+		if err != nil {
+			return err
+		}
+		return body(e, args)
+	}
+}
+
+func (a *app) visibility() engine.Visibility { return engine.Visibility(a.showSensitive) }

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/store"
+)
+
+// nameSource lists what can be completed, given the -d typed so far. An error leaves it empty.
+type nameSource func(e *engine.Engine, deploymentID string) []string
+
+func deploymentNames(e *engine.Engine, _ string) []string {
+	deployments, _ := e.Deployments("")
+	return namesOf(deployments, func(d engine.Deployment) string { return d.ID })
+}
+
+func blueprintNames(e *engine.Engine, _ string) []string {
+	blueprints, _ := e.Blueprints()
+	return namesOf(blueprints, func(b engine.Blueprint) string { return b.ID })
+}
+
+func nodeNames(e *engine.Engine, deploymentID string) []string {
+	instances, _ := e.NodeInstances(deploymentID, "")
+	return namesOf(instances, func(i engine.NodeInstance) string { return i.NodeID })
+}
+
+// workflowNames offers every deployment's workflows if none is named yet, since -d usually comes after.
+func workflowNames(e *engine.Engine, deploymentID string) (names []string) {
+	const mostDeployments = 20
+	ids := []string{deploymentID}
+	if deploymentID == "" {
+		ids = deploymentNames(e, "")
+	}
+	for _, id := range ids[max(0, len(ids)-mostDeployments):] {
+		workflows, _ := e.Workflows(id)
+		for _, workflow := range workflows {
+			if workflow.Unavailable == "" {
+				names = append(names, workflow.Name)
+			}
+		}
+	}
+	return names
+}
+
+func (a *app) complete(names nameSource) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		config, _ := a.config()
+		// Pressing Tab must not create a home.
+		if _, err := os.Stat(filepath.Join(config.Home, store.FileName)); err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		e, err := a.open()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		deploymentID, _ := cmd.Flags().GetString("deployment-id") // not every command has it
+		found := slices.DeleteFunc(names(e, deploymentID), func(name string) bool { return !strings.HasPrefix(name, typed) })
+		slices.Sort(found)
+		return slices.Compact(found), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (a *app) completeFirst(names nameSource) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		return a.complete(names)(cmd, args, typed)
+	}
+}
+
+func (a *app) completeFlags(cmd *cobra.Command) {
+	for flag, names := range map[string]nameSource{
+		"deployment-id": deploymentNames, "blueprint-id": blueprintNames, "workflow-id": workflowNames,
+		"node-ids": nodeNames, "node-name": nodeNames, "node": nodeNames,
+	} {
+		if cmd.Flags().Lookup(flag) != nil {
+			_ = cmd.RegisterFlagCompletionFunc(flag, a.complete(names)) // the flag exists, and is registered once
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package display
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/terrace/terrace/blueprint/value"
+)
+
+// Data returns a result as its JSON has it, which is also what tables are made from.
+func Data[T any](result T) (value.Value, error) {
+	text, err := json.Marshal(result)
+	if err != nil {
+		return value.Null(), err
+	}
+	return value.ParseJSON(text)
+}
+
+// JSON writes a value on one line, or a list with an item on each.
+func (s *Screen) JSON(v value.Value) {
+	if v.Kind() != value.KindList || v.Len() == 0 {
+		s.Linef("%s", v.JSON())
+		return
+	}
+	var lines [][]byte
+	for _, item := range v.Items() {
+		lines = append(lines, item.JSON())
+	}
+	s.Linef("[\n%s\n]", bytes.Join(lines, []byte(",\n")))
+}
+
+// Table writes the named fields of rows in aligned columns.
+func (s *Screen) Table(rows []value.Value, fields ...string) {
+	cells := [][]string{make([]string, len(fields))}
+	widths := make([]int, len(fields))
+	for at, field := range fields {
+		cells[0][at] = s.paint(bold, strings.ToUpper(field))
+	}
+	for _, row := range rows {
+		line := make([]string, len(fields))
+		for at, field := range fields {
+			line[at] = cell(row.Get(field))
+		}
+		cells = append(cells, line)
+	}
+	for _, line := range cells {
+		for at, text := range line {
+			widths[at] = max(widths[at], ansi.StringWidth(text))
+		}
+	}
+	var table strings.Builder
+	for _, line := range cells {
+		for at := range line {
+			line[at] = pad(line[at], widths[at])
+		}
+		table.WriteString(strings.TrimRight(strings.Join(line, "  "), " ") + "\n")
+	}
+	s.Print(table.String())
+}
+
+func cell(v value.Value) string {
+	const widest = 80
+	text := string(v.JSON())
+	if v.IsEmpty() || v.Kind() == value.KindString {
+		text = v.Text()
+	}
+	if texts := v.Texts(); len(texts) > 0 && texts[0] != "" {
+		text = strings.Join(texts, ", ")
+	}
+	return ansi.Truncate(strings.Join(strings.Fields(Clean(text)), " "), widest, "…")
+}
+
+// Fields writes a map with a field on each line.
+func (s *Screen) Fields(v value.Value) {
+	for name, field := range v.Entries() {
+		text := pretty(field)
+		if field.IsNull() || field.Kind() == value.KindString {
+			text = strings.TrimSpace(indent(field.Text(), "  "))
+		}
+		s.Linef("%s", strings.TrimRight(s.paint(bold, Clean(name)+":")+" "+text, " "))
+	}
+}
+
+// Assignments writes a map as lines of name = value.
+func (s *Screen) Assignments(v value.Value, margin string) {
+	for name, item := range v.Entries() {
+		s.Linef("%s", indent(name+" = "+pretty(item), margin))
+	}
+}
+
+// Indented writes a value as JSON for people.
+func (s *Screen) Indented(v value.Value) { s.Linef("%s", indented(v)) }
+
+// pretty keeps a short value on one line.
+func pretty(v value.Value) string {
+	const longest = 72
+	if text := spell(v); len(text) <= longest {
+		return text
+	}
+	return indented(v)
+}
+
+func indented(v value.Value) string {
+	var out bytes.Buffer
+	_ = json.Indent(&out, v.JSON(), "", "  ") // a value's JSON is always valid
+	return out.String()
+}

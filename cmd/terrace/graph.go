@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/terrace/terrace/engine/deploy"
+)
+
+func (a *app) graphCommand() *cobra.Command {
+	var at deploy.Address
+	var deploymentID string
+	cmd := &cobra.Command{
+		Use: "graph [FILE]", Short: "Print the graph of a blueprint or a deployment",
+		Long: `Print the nodes in the order of an install, with the dependencies that references imply.
+--format is tree, mermaid, dot or json. With neither FILE nor -d, blueprint.yaml is read.`,
+		Example: example("graph blueprint.yaml", "graph -d dev --format mermaid"),
+		Args:    cobra.MaximumNArgs(1), Annotations: map[string]string{formatsKey: "tree mermaid dot"},
+		RunE: func(_ *cobra.Command, args []string) error {
+			if at.Path = "."; len(args) > 0 {
+				if at.Path = args[0]; deploymentID != "" {
+					return errors.New("give either a blueprint or a deployment")
+				}
+			}
+			nodes, err := a.graph(at, deploymentID)
+			switch {
+			case a.json || err != nil:
+				return show(a, nodes, err)
+			case a.format == "mermaid":
+				a.out.GraphMermaid(nodes)
+			case a.format == "dot":
+				a.out.GraphDOT(nodes)
+			default:
+				a.out.GraphTree(nodes)
+			}
+			return nil
+		},
+	}
+	deploymentFlag(cmd, &deploymentID)
+	mainFileFlag(cmd, &at.MainFile)
+	return cmd
+}
+
+func (a *app) graph(at deploy.Address, deploymentID string) ([]deploy.Vertex, error) {
+	if deploymentID != "" {
+		e, err := a.open()
+		if err != nil {
+			return nil, err
+		}
+		return e.Graph(deploymentID)
+	}
+	parsed, _, config, err := a.validate(at)
+	if err != nil {
+		return nil, err
+	}
+	return config.Plugins.Vertices(parsed.Nodes), nil
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/terrace/terrace/cmd/terrace/display"
+	"github.com/terrace/terrace/cmd/terrace/given"
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/plugins/source"
+)
+
+// workflowFlags are the flags of the commands that start a blueprint's workflow.
+type workflowFlags struct {
+	runFlags
+	call       engine.Invocation
+	parameters []string
+}
+
+func (f *workflowFlags) register(cmd *cobra.Command) {
+	f.registerChanging(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.parameters, "parameters", "p", nil, "the workflow's `PARAMETERS`, in the forms of -i; repeatable")
+	flags.BoolVar(&f.call.AllowCustom, "allow-custom-parameters", false, "accept parameters that the workflow does not declare")
+	flags.BoolVarP(&f.call.Force, "force", "f", false, "go on although other deployments depend on this one; implies --queue")
+	flags.StringVar(&f.call.Where, "where", "", whereUsage)
+	flags.BoolVar(&f.options.DryRun, "dry-run", false, "list the operations instead of running them")
+}
+
+func (f *workflowFlags) registerWorkflow(cmd *cobra.Command, byDefault string) {
+	cmd.Flags().StringVarP(&f.call.Workflow, "workflow-id", "w", byDefault, "the `WORKFLOW` to run")
+}
+
+// performWorkflow reads the flags, and shows start as a workflow's run is shown.
+func (a *app) performWorkflow(f *workflowFlags, again []string,
+	start func(context.Context, engine.Invocation, engine.Control) (*run.Report, error),
+) (err error) {
+	if f.call.Parameters, err = given.Read(f.parameters); err != nil {
+		return err
+	}
+	f.queue = f.queue || f.call.Force
+	_, err = a.perform(performance{
+		flags: &f.runFlags, mode: display.Narrate, jsonMode: display.Events, again: again,
+		start: func(ctx context.Context, control engine.Control) (*run.Report, error) {
+			return start(ctx, f.call, control)
+		},
+	})
+	return err
+}
+
+func (a *app) installCommand() *cobra.Command {
+	var flags workflowFlags
+	var what targetFlags
+	cmd := &cobra.Command{
+		Use:   "install PATH",
+		Short: "Upload a blueprint, create a deployment and install it",
+		Long: `Upload a blueprint, create a deployment and install it, without asking.
+
+PATH is a YAML file, a directory, an archive, its URL, or a GitHub ORG/REPO[:REF].
+After a failure, the same command takes in the mended files and carries on.`,
+		Example: example("install blueprint.yaml -d dev -i env=dev"),
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+			target, err := what.read(args...)
+			if err != nil {
+				return err
+			}
+			return a.performWorkflow(&flags, repeat("install", target),
+				func(ctx context.Context, call engine.Invocation, control engine.Control) (*run.Report, error) {
+					return e.Install(ctx, target, call, control)
+				})
+		}),
+	}
+	what.register(cmd)
+	what.registerLabels(cmd)
+	flags.register(cmd)
+	flags.registerWorkflow(cmd, "install")
+	ignoredFlags(cmd, "validate", "skip-plugins-validation", "install-plugins")
+	return cmd
+}
+
+// repeat returns the words that give a command the same blueprint again. Its inputs are stored by then.
+func repeat(command string, target engine.Target) []string {
+	path := target.Address.Path
+	if path == "" || source.IsRemote(path) {
+		return nil
+	}
+	if target.Address.MainFile != "" {
+		return []string{command, path, "-n", target.Address.MainFile}
+	}
+	return []string{command, path}
+}
+
+func (a *app) uninstallCommand() *cobra.Command {
+	var flags workflowFlags
+	var which deploymentChoice
+	var inputs []string
+	var recursive bool
+	cmd := &cobra.Command{
+		Use:   "uninstall DEPLOYMENT",
+		Short: "Uninstall a deployment, then delete it and its blueprint",
+		Long: `Uninstall a deployment, then delete it and, if no other deployment uses it, its blueprint.
+
+Each module is destroyed with the source and inputs that it was last applied with.
+On a terminal, the resources are listed and must be confirmed.`,
+		Example:           example("uninstall dev", "uninstall dev -i token=NEW_TOKEN"),
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeFirst(deploymentNames),
+		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+			id, err := which.resolve(e, args...)
+			if err != nil {
+				return err
+			}
+			if flags.call.Inputs, err = given.Read(inputs); err != nil {
+				return err
+			}
+			if recursive {
+				flags.parameters = append(flags.parameters, "recursive=true")
+			}
+			return a.performWorkflow(&flags, nil, func(_ context.Context, call engine.Invocation, control engine.Control) (*run.Report, error) {
+				return e.Uninstall(id, call, control)
+			})
+		}),
+	}
+	which.register(cmd)
+	flags.register(cmd)
+	flags.registerWorkflow(cmd, "uninstall")
+	cmd.Flags().StringArrayVarP(&inputs, "inputs", "i", nil, "`INPUTS` to use in place of the recorded ones; repeatable")
+	cmd.Flags().BoolVar(&recursive, "recursive", false, "first uninstall the deployments labelled as its children")
+	return cmd
+}

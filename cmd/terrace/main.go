@@ -1,0 +1,58 @@
+// Terrace runs graphs of Terraform modules and scripts, declared in YAML blueprints.
+//
+// The same binary is also the ctx command of operation scripts, and the
+// supervisor under which Terraform runs.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/cmd/terrace/display"
+	"github.com/terrace/terrace/engine/state"
+	"github.com/terrace/terrace/plugins/script"
+	"github.com/terrace/terrace/plugins/terraform"
+)
+
+// The exit codes.
+const (
+	exitFailure     = 1
+	exitDiffers     = 2
+	exitInterrupted = 130
+)
+
+// exitCode is an outcome that has been reported already.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+func main() {
+	switch {
+	case script.IsCtx(os.Args[0]):
+		os.Exit(script.Ctx(os.Args[1:], os.Stdout, os.Stderr))
+	case terraform.IsSupervisor():
+		os.Exit(terraform.Supervise(state.Open))
+	}
+	a := &app{out: display.NewScreen(os.Stdout), err: display.NewScreen(os.Stderr)}
+	err := a.root().Execute()
+	if closeErr := a.close(); err == nil {
+		err = closeErr
+	}
+	os.Exit(int(a.conclude(err)))
+}
+
+// conclude reports an error that has not been reported yet.
+func (a *app) conclude(err error) exitCode {
+	if code, reported := errors.AsType[exitCode](err); reported || err == nil {
+		return code
+	}
+	// Diagnostics start with their position, which editors look for at the start of a line.
+	if diagnostics, ok := errors.AsType[blueprint.Diagnostics](err); ok && diagnostics.Error() == err.Error() {
+		a.err.Linef("%s", display.Clean(err.Error()))
+	} else {
+		a.err.Linef("terrace: %s", display.Clean(err.Error()))
+	}
+	return exitFailure
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/cmd/terrace/display"
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/deploy"
+)
+
+// show writes one result: as JSON, or a field on each line.
+func show[T any](a *app, result T, err error) error {
+	if err != nil {
+		return err
+	}
+	data, err := display.Data(result)
+	if a.json {
+		a.out.JSON(data)
+	} else {
+		a.out.Fields(data)
+	}
+	return err
+}
+
+// done confirms a change: by its result as JSON, or in a sentence.
+func done[T any](a *app, result T, sentence string) error {
+	if a.json {
+		return show(a, result, nil)
+	}
+	if !a.quiet {
+		a.out.Linef("%s", sentence)
+	}
+	return nil
+}
+
+// named is the result of a change that leaves nothing else to tell.
+type named struct {
+	ID string `json:"id"`
+}
+
+func (a *app) warn(warnings blueprint.Diagnostics) {
+	if len(warnings) > 0 {
+		a.err.Linef("%s", display.Clean(warnings.Error()))
+	}
+}
+
+// listing makes a command list what fetch returns, with the flags that sort and page it.
+func listing[T any](a *app, cmd *cobra.Command, fetch func(e *engine.Engine, args []string) ([]T, error), columns ...string) *cobra.Command {
+	var page paging
+	flags := cmd.Flags()
+	flags.StringVar(&page.sortBy, "sort-by", "", "sort by this `FIELD`")
+	flags.BoolVar(&page.descending, "descending", false, "reverse the order")
+	flags.UintVar(&page.offset, "pagination-offset", 0, "skip the first `N` rows")
+	flags.UintVar(&page.size, "pagination-size", 0, "list at most `N` rows (default: all)")
+	if cmd.Args == nil {
+		cmd.Args = cobra.NoArgs
+	}
+	cmd.RunE = a.withEngine(func(e *engine.Engine, args []string) error {
+		items, err := fetch(e, args)
+		if err != nil {
+			return err
+		}
+		data, err := display.Data(items)
+		if err != nil {
+			return err
+		}
+		rows, err := page.apply(data.Items())
+		switch {
+		case err != nil:
+		case a.json:
+			a.out.JSON(value.List(rows...))
+		case a.verbosity > 0:
+			for _, row := range rows {
+				a.out.Fields(row)
+				a.out.Linef("")
+			}
+		default:
+			a.out.Table(rows, columns...)
+		}
+		return err
+	})
+	return cmd
+}
+
+type paging struct {
+	sortBy       string
+	descending   bool
+	offset, size uint
+}
+
+func (p paging) apply(rows []value.Value) ([]value.Value, error) {
+	if p.sortBy != "" && len(rows) > 0 {
+		if _, ok := rows[0].Lookup(p.sortBy); !ok {
+			return nil, fmt.Errorf("--sort-by: %w", deploy.Unknown("field", p.sortBy, rows[0].Keys()))
+		}
+		slices.SortStableFunc(rows, func(a, b value.Value) int {
+			x, _ := a.Get(p.sortBy).AsFloat()
+			y, numbers := b.Get(p.sortBy).AsFloat()
+			if numbers {
+				return cmp.Compare(x, y)
+			}
+			return cmp.Compare(a.Get(p.sortBy).Text(), b.Get(p.sortBy).Text())
+		})
+	}
+	if p.descending {
+		slices.Reverse(rows)
+	}
+	rows = rows[min(p.offset, uint(len(rows))):]
+	if p.size > 0 {
+		rows = rows[:min(p.size, uint(len(rows)))]
+	}
+	return rows, nil
+}

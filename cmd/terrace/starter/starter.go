@@ -1,0 +1,115 @@
+// Package starter writes a first blueprint for the Terraform modules in a directory.
+package starter
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins/terraform"
+)
+
+const sample = `  # No root module was found, so here is one to start from.
+  hello:
+    type: terraform.Module
+    properties:
+      contents: |
+        resource "terraform_data" "hello" {
+          input = "hello"
+        }
+`
+
+// Blueprint returns the text of a blueprint for files, and the ids of its nodes.
+func Blueprint(files fs.FS) (text []byte, ids []string, err error) {
+	modules, err := terraform.FindRootModules(files)
+	if err != nil {
+		return nil, nil, err
+	}
+	ids = nodeIDs(modules)
+	producers := map[string]string{}
+	for at, module := range modules {
+		for _, output := range module.Outputs {
+			producers[output] = ids[at]
+		}
+	}
+	inputs := map[string]bool{}
+	var nodes strings.Builder
+	for at, module := range modules {
+		writeNode(&nodes, files, ids[at], module, producers, inputs)
+	}
+	if len(modules) == 0 {
+		nodes.WriteString(sample)
+		ids = []string{"hello"}
+	}
+
+	text = []byte("tosca_definitions_version: terrace_1_0\n")
+	if len(inputs) > 0 {
+		text = append(text, "\ninputs:\n"...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		text = fmt.Appendf(text, "  %s: {}\n", scalar(name))
+	}
+	return fmt.Appendf(text, "\nnode_templates:\n%s", nodes.String()), ids, nil
+}
+
+func writeNode(out *strings.Builder, files fs.FS, id string, module terraform.RootModule, producers map[string]string, inputs map[string]bool) {
+	if out.Len() > 0 {
+		out.WriteString("\n")
+	}
+	fmt.Fprintf(out, "  %s:\n    type: terraform.Module\n    properties:\n      source: %s\n", scalar(id), scalar(module.Dir))
+	if _, err := fs.Stat(files, path.Join(module.Dir, "terraform.tfstate")); err == nil {
+		out.WriteString("      state_file: terraform.tfstate  # taken over by the first apply\n")
+	}
+	heading := "      variables:\n"
+	for _, variable := range module.Variables {
+		if !variable.Required {
+			continue
+		}
+		name := scalar(variable.Name)
+		fmt.Fprintf(out, "%s        %s: {get_input: %[2]s}", heading, name)
+		// A shared name is a hint, not proof, so the wiring is only offered.
+		if producer := producers[variable.Name]; producer != "" && producer != id {
+			fmt.Fprintf(out, "  # or {get_output: [%s, %s]}", scalar(producer), name)
+		}
+		out.WriteString("\n")
+		heading, inputs[variable.Name] = "", true
+	}
+}
+
+// nodeIDs names each module after its directory, or after its whole path where directories share a name.
+func nodeIDs(modules []terraform.RootModule) []string {
+	sharing := map[string]int{}
+	for _, module := range modules {
+		sharing[path.Base(module.Dir)]++
+	}
+	separators := regexp.MustCompile(`[^\pL\pN]+`)
+	ids := make([]string, len(modules))
+	for at, module := range modules {
+		name := path.Base(module.Dir)
+		if sharing[name] > 1 {
+			name = module.Dir
+		}
+		if name = strings.Trim(separators.ReplaceAllString(name, "_"), "_"); name == "" {
+			name = "main"
+		}
+		ids[at] = name
+		for number := 2; slices.Contains(ids[:at], ids[at]); number++ {
+			ids[at] = fmt.Sprintf("%s_%d", name, number)
+		}
+	}
+	return ids
+}
+
+// scalar quotes whatever YAML could read as anything but this text.
+func scalar(text string) string {
+	plain := regexp.MustCompile(`^[A-Za-z_][\w./-]*$`).MatchString(text)
+	if plain && !slices.Contains([]string{"yes", "no", "on", "off", "true", "false", "null"}, strings.ToLower(text)) {
+		return text
+	}
+	return string(value.String(text).JSON())
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/plugins/terraform"
+)
+
+func (a *app) stateCommand() *cobra.Command {
+	var deploymentID string
+	list := listing(a, &cobra.Command{
+		Use: "list [NODE]", Short: "List the kept versions of states, even of deleted deployments", Example: example("state list -d dev app"),
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeFirst(nodeNames),
+	}, func(e *engine.Engine, args []string) ([]engine.StateVersion, error) {
+		return e.StateVersions(deploymentID, strings.Join(args, ""))
+	}, "version", "deployment_id", "node_id", "serial", "resources", "checkpoint", "created_at")
+	deploymentFlag(list, &deploymentID)
+	return group("state", "Read and replace modules' Terraform states", list, a.pullCommand(), a.pushCommand(), a.restoreStateCommand())
+}
+
+func (a *app) pullCommand() *cobra.Command {
+	var flags taskFlags
+	var version int64
+	cmd := &cobra.Command{
+		Use: "pull NODE", Short: "Print a module's state, secrets included", Args: cobra.ExactArgs(1),
+		Example: example("state pull -d dev app > app.tfstate", "state pull -d dev app --version 3"),
+		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+			if version != 0 || !hasNode(e, flags.deploymentID, args[0]) {
+				state, err := e.KeptState(flags.deploymentID, args[0], version)
+				a.out.Print(string(state))
+				return err
+			}
+			state, err := a.runTask(e, &flags, engine.NodeTask{Node: args[0], Name: "state pull", Task: terraform.PullTask})
+			if err == nil && state.IsEmpty() {
+				err = fmt.Errorf("node %q has no state", args[0])
+			}
+			a.out.Print(state.Text())
+			return err
+		}),
+	}
+	flags.register(a, cmd)
+	cmd.Flags().Int64Var(&version, "version", 0, "print this kept `VERSION` instead of the current state")
+	return cmd
+}
+
+// hasNode tells a node whose current state can be read from one of which only kept versions are left.
+func hasNode(e *engine.Engine, deploymentID, node string) bool {
+	instances, _ := e.NodeInstances(deploymentID, "") // a deleted deployment has none
+	for _, i := range instances {
+		if i.NodeID == node || i.ID == node {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *app) pushCommand() *cobra.Command {
+	var flags taskFlags
+	var force bool
+	cmd := &cobra.Command{
+		Use: "push NODE FILE", Short: "Replace a module's state with a file, or standard input for -", Args: cobra.ExactArgs(2),
+		Example: example("state push -d dev app app.tfstate"),
+		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+			state, err := readFile(args[1])
+			if err != nil {
+				return err
+			}
+			return a.replaceState(e, &flags, args[0], state, force)
+		}),
+	}
+	flags.register(a, cmd)
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "accept an older serial or another lineage")
+	return cmd
+}
+
+func (a *app) restoreStateCommand() *cobra.Command {
+	var flags taskFlags
+	cmd := &cobra.Command{
+		Use: "restore NODE VERSION", Short: "Make a kept version a module's state again", Args: cobra.ExactArgs(2),
+		Example: example("state restore -d dev app 3"),
+		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+			version, err := strconv.ParseInt(args[1], 10, 64)
+			if err != nil || version < 1 {
+				return fmt.Errorf("%q is not a version; see: terrace state list -d %s %s", args[1], flags.deploymentID, args[0])
+			}
+			state, err := e.KeptState(flags.deploymentID, args[0], version)
+			if err != nil {
+				return err
+			}
+			return a.replaceState(e, &flags, args[0], state, true)
+		}),
+	}
+	flags.register(a, cmd)
+	return cmd
+}
+
+func (a *app) replaceState(e *engine.Engine, flags *taskFlags, node string, state []byte, force bool) error {
+	if len(state) == 0 {
+		return fmt.Errorf("the state for node %q is empty", node)
+	}
+	inputs := value.Map(value.Entry{Key: "state", Value: value.String(string(state))}, value.Entry{Key: "force", Value: value.Bool(force)})
+	if _, err := a.runTask(e, flags, engine.NodeTask{Node: node, Name: "state push", Task: terraform.SyncTask, Inputs: inputs}); err != nil {
+		return err
+	}
+	return done(a, named{node}, "replaced the state of "+node)
+}

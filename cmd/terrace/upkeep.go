@@ -1,0 +1,77 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/plugins/terraform"
+)
+
+type backupResult struct {
+	File    string `json:"file"`
+	KeyFile string `json:"key_file"`
+}
+
+func (a *app) backupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "backup FILE", Short: "Copy the store to a new file, even while runs are going", Args: cobra.ExactArgs(1),
+		Example: example("backup terrace.backup"),
+		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+			config, err := a.config()
+			if err != nil {
+				return err
+			}
+			if err := e.Backup(args[0]); err != nil {
+				return fmt.Errorf("cannot write the backup: %w", err)
+			}
+			return done(a, backupResult{args[0], config.KeyFile},
+				fmt.Sprintf("wrote %s. It is encrypted and does not hold the key: to restore it you need %s too", args[0], config.KeyFile))
+		}),
+	}
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "restore FILE", Short: "Make a backup the store of a home that has none; its key is needed too", Args: cobra.ExactArgs(1),
+		Example: example("restore terrace.backup --key-file saved.key"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			config, err := a.config()
+			if err != nil {
+				return err
+			}
+			if err := engine.Restore(config, args[0]); err != nil {
+				return err
+			}
+			return done(a, backupResult{args[0], config.KeyFile}, fmt.Sprintf("restored into %s. It opens only with the key %s", config.Home, config.KeyFile))
+		},
+	}
+}
+
+func (a *app) gcCommand() *cobra.Command {
+	var days uint16
+	cmd := &cobra.Command{
+		Use: "gc", Short: "Remove unused sources and providers, and old executions", Args: cobra.NoArgs,
+		Long: `Remove the stored files that nothing refers to, the providers and binaries that have
+not been used lately, and old executions with their events. No state is ever removed.`,
+		Example: example("gc --keep-days 7"),
+		RunE: a.withEngine(func(e *engine.Engine, _ []string) error {
+			config, err := a.config()
+			if err != nil {
+				return err
+			}
+			removed, err := e.Collect(time.Now().AddDate(0, 0, -int(days)), func(unusedSince time.Time) (int, error) {
+				return terraform.Collect(cacheDir(config), unusedSince)
+			})
+			if err != nil {
+				return err
+			}
+			return done(a, removed, fmt.Sprintf("removed %s, %s and %s",
+				count(removed.Executions, "execution"), count(removed.Files, "stored file"), count(removed.Downloads, "download")))
+		}),
+	}
+	cmd.Flags().Uint16Var(&days, "keep-days", 30, "keep the executions and downloads of the last `N` days")
+	return cmd
+}

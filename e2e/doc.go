@@ -1,0 +1,30 @@
+// Package e2e tests the built binary as users run it, on real Terraform and providers.
+//
+// Each script in testdata/TOPIC runs in a fresh directory with an empty home; see
+// github.com/rogpeppe/go-internal/testscript for the language. A script fails if
+// it leaves a process or a temporary file behind. Besides the usual ones it has:
+//
+//	$ENGINE                  terraform or tofu, the only one of the two on PATH
+//	$TOOLS, $EXAMPLES        the fetched tools and the examples directory
+//	[tofu]                   the condition that $ENGINE is tofu
+//	exits CODE PROGRAM ...   exec, expecting this exit code
+//	check [FILE] EXPR        assert an expr-lang expression over the JSON in stdout or FILE:
+//	                         json is the whole (a list, for JSON lines), nodes its nodes by id, env the variables
+//	capture NAME EXPR        set a variable to such an expression's value
+//	instance DEP NODE        put the JSON of a node's first instance in stdout, and its id in $INSTANCE
+//	replace FILE OLD NEW     replace text that must be there
+//	expand FILE...           replace each @NAME@ by that variable
+//	cptree FROM TO           copy a directory
+//	pack ARCHIVE DIR         make a .zip or .tar.gz of a directory's content
+//	serve DIR                serve a directory on loopback at $URL
+//	absent TEXT DIR...       assert that no file below the directories holds the text
+//	await FILE               wait until a file exists
+//	spawn [-tty] JOB PROGRAM ...   start a program, on a pseudo-terminal if asked
+//	expect JOB PATTERN       wait until its output, after the last match, matches
+//	send JOB TEXT            type a line
+//	signal JOB NAME          send it a signal, such as INT
+//	hangup JOB               close its terminal or its output pipe
+//	reap JOB CODE            wait for its exit code (-1 for a signal), and put all its output in stdout
+//
+// Set TERRACE_TEST_BINARY to test a binary that is already built.
+package e2e

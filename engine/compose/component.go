@@ -1,0 +1,222 @@
+package compose
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/engine/workflow"
+	"github.com/terrace/terrace/store"
+)
+
+// makerLabel names the instance that made a deployment.
+const makerLabel = "csys-component-instance"
+
+func (c *call) external() bool { return c.config("deployment", "external_resource").IsTrue() }
+
+func (c *call) create() error {
+	if err := c.Instance.Unresolved; err != nil {
+		return err
+	}
+	if c.external() {
+		return c.connect()
+	}
+	if err := c.createSecrets(); err != nil {
+		return err
+	}
+	id, err := c.createDeployment()
+	if err != nil {
+		return err
+	}
+	c.attach(id)
+	if err := c.engine.Own(c.execution.DeploymentID, id); err != nil {
+		return err
+	}
+	return c.recordApplied()
+}
+
+func (c *call) createSecrets() error {
+	m, err := c.made()
+	if err != nil {
+		return err
+	}
+	for key, secret := range c.Instance.Properties.Get("secrets").Entries() {
+		if !slices.Contains(m.Secrets, key) {
+			if _, exists, err := c.Secrets.Secret(key); exists || err != nil {
+				return cmp.Or(err, fmt.Errorf("secret %q already exists, and a component does not replace one", key))
+			}
+			if err := c.record(func(m *made) { m.Secrets = append(m.Secrets, key) }); err != nil {
+				return err
+			}
+		}
+		if err := c.Secrets.SetSecret(key, secret); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// createDeployment returns the id of the child, which an earlier try may have made already.
+func (c *call) createDeployment() (string, error) {
+	stem := cmp.Or(c.config("deployment", "id").Text(), c.Instance.ID)
+	numbered := c.config("deployment", "auto_inc_suffix").IsTrue()
+	maker := store.Label{Key: makerLabel, Value: c.Instance.ID}
+	for number := 1; ; number++ {
+		target := c.target(stem)
+		if numbered {
+			target.DeploymentID = fmt.Sprintf("%s-%d", stem, number)
+		}
+		target.Labels = append(c.labels(), maker)
+		_, _, err := c.engine.CreateDeployment(c.ctx, target)
+		_, taken := errors.AsType[*engine.ExistsError](err)
+		if _, busy := errors.AsType[*engine.BusyError](err); taken || busy {
+			existing, _ := c.engine.Deployment(target.DeploymentID) // if it is gone again, it was not ours
+			if slices.Contains(existing.Labels, maker) {
+				err = nil
+			} else if numbered {
+				continue
+			}
+		}
+		if err != nil {
+			return "", err
+		}
+		return target.DeploymentID, c.record(func(m *made) { m.Deployment = target.DeploymentID })
+	}
+}
+
+func (c *call) target(id string) engine.Target {
+	return engine.Target{DeploymentID: id, BlueprintID: c.blueprintID(c.config("blueprint")), Inputs: given(c.config("deployment", "inputs"))}
+}
+
+func (c *call) labels() []store.Label {
+	labels := []store.Label{{Key: deploy.ParentLabel, Value: c.execution.DeploymentID}}
+	for _, pair := range c.config("deployment", "labels").Items() {
+		for key, text := range pair.Entries() {
+			labels = append(labels, store.Label{Key: key, Value: text.Masked().Text()})
+		}
+	}
+	return labels
+}
+
+func (c *call) execute() error {
+	name := c.Inputs.Get("workflow_id").Text()
+	switch {
+	case c.other() == "":
+		return nil
+	case c.external() && name == "uninstall":
+		return nil
+	case c.external():
+		return c.refresh()
+	}
+	invocation := engine.Invocation{Workflow: name, Owner: c.execution.DeploymentID, AllowCustom: true}
+	if name != "uninstall" {
+		invocation.Parameters = given(c.config("executions_start_args", "parameters"))
+		// The install may be a second try, after the child's blueprint or inputs were mended.
+		if err := c.updateIfStale(); err != nil {
+			return err
+		}
+	}
+	_, err := c.invoke(invocation)
+	switch {
+	case name == "uninstall" && store.IsNotFound(err):
+		return nil
+	case name == "uninstall" || err != nil:
+		return err
+	}
+	return c.refresh()
+}
+
+func (c *call) passDown(name string) error {
+	if c.other() == "" {
+		return nil
+	}
+	if _, err := c.invoke(engine.Invocation{Workflow: name}); err != nil {
+		return err
+	}
+	return c.refresh()
+}
+
+// wanted digests all that the child is made from.
+func (c *call) wanted() (string, error) {
+	archive, err := c.archiveDigest(c.config("blueprint", "blueprint_archive").Text())
+	parts := value.List(value.String(archive), c.config("blueprint"), c.config("deployment", "inputs"), c.Instance.Properties.Get("secrets"))
+	digest := sha256.Sum256(parts.JSON())
+	return hex.EncodeToString(digest[:]), cmp.Or(err, c.Instance.Unresolved)
+}
+
+func (c *call) recordApplied() error {
+	digest, err := c.wanted()
+	if err != nil {
+		return err
+	}
+	return c.record(func(m *made) { m.Applied = digest })
+}
+
+func (c *call) stale() (bool, error) {
+	m, err := c.made()
+	if err != nil || m.Deployment == "" {
+		return false, err
+	}
+	digest, err := c.wanted()
+	return digest != m.Applied, err
+}
+
+func (c *call) checkDrift() error {
+	if c.other() == "" {
+		return nil
+	}
+	stale, err := c.stale()
+	if stale || err != nil {
+		c.result.Returned = value.Map(value.Entry{Key: "configuration", Value: value.String("its blueprint, inputs or secrets change")})
+		return err
+	}
+	report, err := c.invoke(engine.Invocation{Workflow: "check_drift"})
+	if err != nil {
+		return err
+	}
+	for _, node := range report.Nodes {
+		if node.Status == run.Drifted {
+			c.result.Returned = c.result.Returned.With(node.InstanceID, value.String(string(node.Status)))
+		}
+	}
+	return nil
+}
+
+func (c *call) updateIfStale() error {
+	if stale, err := c.stale(); !stale || err != nil {
+		return err
+	}
+	return c.converge()
+}
+
+func (c *call) update() error {
+	if !c.external() {
+		if err := c.converge(); err != nil {
+			return err
+		}
+	}
+	return c.refresh()
+}
+
+func (c *call) converge() error {
+	if err := cmp.Or(c.Instance.Unresolved, c.uploadForComponent()); err != nil {
+		return err
+	}
+	if err := c.createSecrets(); err != nil {
+		return err
+	}
+	_, err := c.within(func(control engine.Control) (*run.Report, error) {
+		return c.engine.Update(c.ctx, c.target(c.other()), workflow.Convergence{Prune: true}, control)
+	})
+	if err != nil {
+		return err
+	}
+	return c.recordApplied()
+}

@@ -1,0 +1,137 @@
+// Package compose lets one deployment own or use another.
+//
+// It is a plugin whose operations are calls on the engine itself: a Component
+// uploads, creates, installs and removes a child deployment, and a
+// SharedResource attaches to one that exists.
+package compose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/store"
+)
+
+// New returns the plugin. It needs the engine only once an operation runs, and
+// hands others the tasks of the same plugin name that are not about composition.
+func New(service func() *engine.Engine, others plugins.RunFunc) plugins.Plugin {
+	return plugins.Plugin{
+		Name: "cfy_extensions",
+		// Reinstalling a component would destroy the modules of its child.
+		Traits:     map[string]plugins.Traits{"cloudify.nodes.Component": {HasState: true}},
+		Repeatable: true,
+		Begin: func(execution plugins.Execution) plugins.Runner {
+			return plugins.RunFunc(func(ctx context.Context, op *plugins.Operation) (plugins.Result, error) {
+				task := taskNamed(op.Task)
+				if task == nil {
+					return others(ctx, op)
+				}
+				if !op.Instance.Properties.Get("client", "host").IsEmpty() {
+					return plugins.Result{}, &plugins.FinalError{Err: errors.New(`"client" names another manager, and terrace composes only the deployments of its own store`)}
+				}
+				c := &call{Operation: op, ctx: ctx, engine: service(), execution: execution}
+				err := task(c)
+				return c.result, err
+			})
+		},
+	}
+}
+
+func taskNamed(name string) func(*call) error {
+	return map[string]func(*call) error{
+		"cloudify_types.blueprint.upload":                      (*call).uploadAlone,
+		"cloudify_types.blueprint.delete":                      (*call).remove,
+		"cloudify_types.component.upload_blueprint":            (*call).uploadForComponent,
+		"cloudify_types.component.create":                      (*call).create,
+		"cloudify_types.component.execute_start":               (*call).execute,
+		"cloudify_types.component.delete":                      (*call).remove,
+		"cloudify_types.component.check_status":                func(c *call) error { return c.passDown("check_status") },
+		"cloudify_types.component.heal":                        func(c *call) error { return c.passDown("heal") },
+		"cloudify_types.component.check_drift":                 (*call).checkDrift,
+		"cloudify_types.component.update":                      (*call).update,
+		"cloudify_types.component.refresh":                     (*call).refresh,
+		"cloudify_types.shared_resource.connect_deployment":    (*call).connect,
+		"cloudify_types.shared_resource.refresh":               (*call).refresh,
+		"cloudify_types.shared_resource.disconnect_deployment": (*call).disconnect,
+		"cloudify_types.shared_resource.execute_workflow":      (*call).executeShared,
+	}[name]
+}
+
+// call is one operation at work.
+type call struct {
+	*plugins.Operation
+	ctx       context.Context
+	engine    *engine.Engine
+	execution plugins.Execution
+	result    plugins.Result
+}
+
+func (c *call) config(path ...string) value.Value {
+	return c.Instance.Properties.Get("resource_config").Get(path...)
+}
+
+// other is the id of the deployment that the instance is attached to, or "".
+func (c *call) other() string { return c.Instance.Runtime.Get("deployment", "id").Text() }
+
+func (c *call) attach(id string) {
+	c.Instance.Runtime = c.Instance.Runtime.With("deployment", value.Map(value.Entry{Key: "id", Value: value.String(id)}))
+}
+
+func (c *call) refresh() error {
+	if c.other() == "" {
+		return nil
+	}
+	capabilities, err := c.engine.Offered(c.other())
+	if err == nil {
+		c.Instance.Runtime = c.Instance.Runtime.With("capabilities", capabilities)
+	}
+	return err
+}
+
+// invoke runs a workflow on the other deployment.
+func (c *call) invoke(invocation engine.Invocation) (*run.Report, error) {
+	return c.within(func(control engine.Control) (*run.Report, error) {
+		return c.engine.Start(c.other(), invocation, control)
+	})
+}
+
+// within runs work on the other deployment as a part of this operation: its log
+// goes here, and a cancel of this execution reaches it at the same level.
+func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Report, error) {
+	signals, done := run.NewSignals(), make(chan struct{})
+	defer close(done)
+	for level, raised := range map[store.Status]<-chan struct{}{
+		store.Cancelling: c.execution.Stop, store.ForceCancelling: c.ctx.Done(), store.KillCancelling: c.execution.Kill,
+	} {
+		go func() {
+			select {
+			case <-raised:
+				signals.Raise(level)
+			case <-done:
+			}
+		}()
+	}
+	report, err := work(engine.Control{Signals: signals, Queue: true, Observer: run.Observer{Event: c.relay}})
+	if err != nil {
+		return report, fmt.Errorf("deployment %s: %w%s", c.other(), err, report.ErrorDetails())
+	}
+	return report, nil
+}
+
+func (c *call) relay(event store.Event) {
+	level := plugins.Level(event.Level)
+	if event.Kind != "" {
+		level = plugins.Debug
+	}
+	if event.Kind != run.TaskFailed {
+		c.Log(level, fmt.Sprintf("%s/%s: %s", c.other(), event.NodeID, event.Message))
+	}
+}
+
+func given(values value.Value) blueprint.Given { return blueprint.Given{Values: values} }

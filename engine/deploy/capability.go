@@ -1,0 +1,120 @@
+package deploy
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/conceal"
+)
+
+// Labels with a meaning.
+const (
+	// ParentLabel names the deployment that is this one's environment or owner.
+	ParentLabel = "csys-obj-parent"
+	// GroupLabel names a group that get_group_capability reads.
+	GroupLabel    = "csys-group"
+	consumerLabel = "csys-consumer-id"
+)
+
+// Causes of a dependency between deployments.
+const (
+	// ComponentCause is a deployment's dependency on one that it owns.
+	ComponentCause  = "component"
+	capabilityCause = "capability"
+)
+
+// Concealed returns the secrets that the deployment is known to handle.
+func (d *Deployment) Concealed() (*conceal.Set, error) {
+	var known []string
+	if !d.CreatedAt.IsZero() {
+		var err error
+		if known, err = d.catalog.Store.Concealed(d.ID); err != nil {
+			return nil, err
+		}
+	}
+	return conceal.New(known...), nil
+}
+
+func (d *Deployment) capability(name string, reading []string) (value.Value, error) {
+	var names []string
+	for _, capability := range d.Definition.Bound.Capabilities {
+		if names = append(names, capability.Name); capability.Name != name {
+			continue
+		}
+		secrets, err := d.Concealed()
+		if err != nil {
+			return value.Null(), err
+		}
+		found, err := d.Evaluate(capability.Value, Scope{reading: reading})
+		return secrets.Value(found), err
+	}
+	return value.Null(), fmt.Errorf("deployment %q: %w", d.ID, Unknown("capability", name, names))
+}
+
+// Capabilities returns the deployment's capabilities by name.
+func (d *Deployment) Capabilities() (value.Value, error) {
+	var entries []value.Entry
+	for _, capability := range d.Definition.Bound.Capabilities {
+		found, err := d.capability(capability.Name, nil)
+		if err != nil {
+			return value.Null(), err
+		}
+		entries = append(entries, value.Entry{Key: capability.Name, Value: found})
+	}
+	return value.Map(entries...), nil
+}
+
+// Dependents returns the ids of the deployments that rely on this one, other
+// than its own components and the one that asks. With installedOnly, it leaves out the uninstalled.
+func (d *Deployment) Dependents(asking string, installedOnly bool) ([]string, error) {
+	s := d.catalog.Store
+	consumers, err := s.Consumers(d.ID)
+	if err != nil {
+		return nil, err
+	}
+	components, err := s.Providers(d.ID, ComponentCause)
+	if err != nil {
+		return nil, err
+	}
+	var dependents []string
+	for _, id := range consumers {
+		consumer, err := d.catalog.Load(id)
+		if err != nil {
+			return nil, err
+		}
+		if id != d.ID && id != asking && !slices.Contains(components, id) && (!installedOnly || consumer.Installed()) {
+			dependents = append(dependents, id)
+		}
+	}
+	return dependents, nil
+}
+
+// capabilityProviders returns the deployments that get_capability names outright.
+func capabilityProviders(bound *blueprint.Bound) []string {
+	var ids []string
+	var search func(value.Value)
+	search = func(v value.Value) {
+		if id, ok := v.Get("get_capability").Index(0); ok && id.Kind() == value.KindString {
+			ids = append(ids, id.Text())
+		}
+		for _, item := range v.Items() {
+			search(item)
+		}
+		for _, item := range v.Entries() {
+			search(item)
+		}
+	}
+	for _, output := range slices.Concat(bound.Outputs, bound.Capabilities) {
+		search(output.Value.Raw())
+	}
+	for _, node := range bound.Nodes {
+		search(node.Properties.Raw())
+		for _, op := range node.Operations {
+			search(op.Inputs.Raw())
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}

@@ -1,0 +1,41 @@
+package deploy
+
+import (
+	"slices"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/plugins"
+)
+
+// Plugins are the plugins that this program has.
+type Plugins []plugins.Plugin
+
+// Find returns the plugin of a name.
+func (p Plugins) Find(name string) (plugins.Plugin, bool) {
+	at := slices.IndexFunc(p, func(plugin plugins.Plugin) bool { return plugin.Name == name })
+	if at < 0 {
+		return plugins.Plugin{}, false
+	}
+	return p[at], true
+}
+
+// Traits are a node's traits, with the plugin that declares them.
+type Traits struct {
+	plugins.Traits
+	Plugin string
+}
+
+// Previews reports whether the node can plan its own changes.
+func (t Traits) Previews() bool { return t.PreviewTask != "" }
+
+// Traits returns those of the nearest of a node's types that has any.
+func (p Plugins) Traits(node *blueprint.Node) Traits {
+	for _, name := range slices.Backward(node.Types) {
+		for _, plugin := range p {
+			if traits, ok := plugin.Traits[name]; ok {
+				return Traits{traits, plugin.Name}
+			}
+		}
+	}
+	return Traits{}
+}

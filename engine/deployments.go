@@ -1,0 +1,191 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/store"
+)
+
+// Deployment is a stored deployment.
+type Deployment struct {
+	ID          string        `json:"id"`
+	DisplayName string        `json:"display_name"`
+	BlueprintID string        `json:"blueprint_id"`
+	CreatedAt   Time          `json:"created_at"`
+	UpdatedAt   Time          `json:"updated_at"`
+	Labels      []store.Label `json:"labels"`
+	Ownership
+}
+
+func (e *Engine) deploymentFrom(d store.Deployment) (Deployment, error) {
+	labels, err := e.store.Labels(d.ID)
+	return Deployment{
+		ID: d.ID, DisplayName: d.DisplayName, BlueprintID: d.BlueprintID, CreatedAt: Time(d.CreatedAt), UpdatedAt: Time(d.UpdatedAt),
+		Labels: append([]store.Label{}, labels...), Ownership: ownership,
+	}, err
+}
+
+// Deployment returns one deployment.
+func (e *Engine) Deployment(id string) (Deployment, error) {
+	stored, err := e.store.Deployment(id)
+	if err != nil {
+		return Deployment{}, e.suggestDeployment(err)
+	}
+	return e.deploymentFrom(stored)
+}
+
+// Deployments lists a blueprint's deployments, or all for "".
+func (e *Engine) Deployments(blueprintID string) ([]Deployment, error) {
+	stored, err := e.store.Deployments(blueprintID)
+	deployments := make([]Deployment, len(stored))
+	for at := 0; at < len(stored) && err == nil; at++ {
+		deployments[at], err = e.deploymentFrom(stored[at])
+	}
+	return deployments, err
+}
+
+func (e *Engine) load(id string) (*deploy.Deployment, error) {
+	d, err := e.catalog.Load(id)
+	return d, e.suggestDeployment(err)
+}
+
+func (e *Engine) suggestDeployment(err error) error {
+	missing, ok := errors.AsType[*store.NotFoundError](err)
+	if !ok || missing.Kind != "deployment" {
+		return err
+	}
+	stored, _ := e.store.Deployments("") // without the list there is just no suggestion
+	if hint := blueprint.Suggest(missing.ID, convert(stored, func(d store.Deployment) string { return d.ID })); hint != "" {
+		return fmt.Errorf("%w; %s", err, hint)
+	}
+	return err
+}
+
+// CreateDeployment creates a deployment, runs nothing, and returns the blueprint's warnings.
+func (e *Engine) CreateDeployment(ctx context.Context, target Target) (Deployment, blueprint.Diagnostics, error) {
+	return e.retarget(ctx, target, func(id string, err error) error {
+		if err == nil {
+			return &ExistsError{"deployment", id, "choose another id"}
+		}
+		if store.IsNotFound(err) {
+			return nil
+		}
+		return err
+	})
+}
+
+// SetInputs stores inputs over a deployment's own, and runs nothing.
+func (e *Engine) SetInputs(ctx context.Context, id string, inputs blueprint.Given) (Deployment, blueprint.Diagnostics, error) {
+	return e.retarget(ctx, Target{DeploymentID: id, Inputs: inputs}, func(_ string, err error) error { return e.suggestDeployment(err) })
+}
+
+// retarget stores a deployment with a new definition, if accept allows, given the outcome of looking for it.
+func (e *Engine) retarget(ctx context.Context, target Target, accept func(id string, err error) error) (Deployment, blueprint.Diagnostics, error) {
+	a, err := e.takeAim(ctx, target)
+	if err != nil {
+		return Deployment{}, nil, err
+	}
+	var s shift
+	err = e.exclusively(a.DeploymentID, "a change of its definition", func() (err error) {
+		_, err = e.store.Deployment(a.DeploymentID)
+		if err := accept(a.DeploymentID, err); err != nil {
+			return err
+		}
+		if s, err = e.point(a); err != nil {
+			return err
+		}
+		return e.store.Write(s.Save)
+	})
+	if err != nil {
+		return Deployment{}, s.warnings, err
+	}
+	stored, err := e.Deployment(a.DeploymentID)
+	return stored, s.warnings, err
+}
+
+// Inputs returns a deployment's inputs, defaults included.
+func (e *Engine) Inputs(id string, visibility Visibility) (value.Value, error) {
+	d, err := e.load(id)
+	if err != nil {
+		return value.Null(), err
+	}
+	show, err := e.viewer(id, visibility)
+	return show(d.Definition.Bound.Inputs), err
+}
+
+// Outputs evaluates a deployment's outputs, each as a map of value and description.
+// With an error, it still returns those that it could evaluate.
+func (e *Engine) Outputs(id string, visibility Visibility) (value.Value, error) {
+	return e.evaluate(id, visibility, func(b *blueprint.Bound) []*blueprint.Output { return b.Outputs })
+}
+
+// Capabilities is [Engine.Outputs] for what a deployment offers to others.
+func (e *Engine) Capabilities(id string, visibility Visibility) (value.Value, error) {
+	return e.evaluate(id, visibility, func(b *blueprint.Bound) []*blueprint.Output { return b.Capabilities })
+}
+
+func (e *Engine) evaluate(id string, visibility Visibility, section func(*blueprint.Bound) []*blueprint.Output) (value.Value, error) {
+	d, err := e.load(id)
+	if err != nil {
+		return value.Null(), err
+	}
+	show, err := e.viewer(id, visibility)
+	if err != nil {
+		return value.Null(), err
+	}
+	var entries []value.Entry
+	var errs []error
+	for _, output := range section(d.Definition.Bound) {
+		found, err := d.Evaluate(output.Value, deploy.Scope{})
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		description := value.Null()
+		if output.Description != "" {
+			description = value.String(output.Description)
+		}
+		entries = append(entries, value.Entry{Key: output.Name, Value: value.Map(
+			value.Entry{Key: "value", Value: show(found)}, value.Entry{Key: "description", Value: description},
+		)})
+	}
+	return value.Map(entries...), errors.Join(errs...)
+}
+
+// Offered returns a deployment's capabilities by name, marked but not masked, for another deployment to use.
+func (e *Engine) Offered(id string) (value.Value, error) {
+	d, err := e.load(id)
+	if err != nil {
+		return value.Null(), err
+	}
+	return d.Capabilities()
+}
+
+// Depend records the deployments that a consumer relies on for a cause, in place of the earlier ones.
+func (e *Engine) Depend(consumerID, cause string, providerIDs ...string) error {
+	return e.store.Write(func(tx *store.Tx) error { return tx.SetDependencies(consumerID, cause, providerIDs...) })
+}
+
+// Own records that one deployment is a component of another, until either is deleted.
+func (e *Engine) Own(ownerID, componentID string) error {
+	return e.store.Write(func(tx *store.Tx) error { return tx.AddDependency(ownerID, deploy.ComponentCause, componentID) })
+}
+
+func refuseInstalled(d *deploy.Deployment) error {
+	var nodes []string
+	for _, i := range d.Instances {
+		if i.Facts().Installed() {
+			nodes = append(nodes, i.NodeID)
+		}
+	}
+	if len(nodes) == 0 {
+		return nil
+	}
+	return fmt.Errorf("deployment %q is kept, because %s is still installed; run: terrace uninstall %s", d.ID, run.Enumerate(nodes), d.ID)
+}

@@ -1,0 +1,47 @@
+// Package engine is the service behind every command.
+//
+// Its methods take plain requests and return what a user may see: secrets are
+// masked here, unless the request says otherwise. Whatever changes a deployment
+// holds that deployment's lock.
+package engine
+
+import (
+	"path/filepath"
+
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/lock"
+	"github.com/terrace/terrace/plugins/source"
+	"github.com/terrace/terrace/store"
+)
+
+// Config says where an engine keeps things, and what it can run. Paths are absolute.
+type Config struct {
+	Home, WorkDir, KeyFile string
+	Fetcher                source.Fetcher
+	Plugins                deploy.Plugins
+}
+
+// Engine is an open home. It is safe for concurrent use.
+type Engine struct {
+	config  Config
+	store   *store.Store
+	catalog *deploy.Catalog
+	locks   lock.Dir
+}
+
+// Open opens a home, creating it on first use.
+func Open(config Config) (*Engine, error) {
+	s, err := store.Open(config.Home, config.KeyFile)
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{
+		config:  config,
+		store:   s,
+		catalog: &deploy.Catalog{Store: s, Fetcher: config.Fetcher, Plugins: config.Plugins},
+		locks:   lock.Dir(filepath.Join(config.Home, "locks")),
+	}, nil
+}
+
+// Close releases the home.
+func (e *Engine) Close() error { return e.store.Close() }

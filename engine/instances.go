@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/store"
+)
+
+// NodeInstance is one instance of a node.
+type NodeInstance struct {
+	ID           string   `json:"id"`
+	DeploymentID string   `json:"deployment_id"`
+	HostID       Optional `json:"host_id"`
+	NodeID       string   `json:"node_id"`
+	State        string   `json:"state"`
+	Ownership
+	// InstanceProperties is nil in a list.
+	*InstanceProperties
+}
+
+// InstanceProperties is the rest of a [NodeInstance].
+type InstanceProperties struct {
+	RuntimeProperties value.Value `json:"runtime_properties"`
+	SystemProperties  value.Value `json:"system_properties"`
+}
+
+func instanceFrom(i store.Instance) NodeInstance {
+	return NodeInstance{
+		ID: i.ID, DeploymentID: i.DeploymentID, HostID: Optional(i.HostID), NodeID: i.NodeID, State: i.State, Ownership: ownership,
+	}
+}
+
+// NodeInstances lists instances by node. An empty deployment or node means all.
+func (e *Engine) NodeInstances(deploymentID, nodeID string) ([]NodeInstance, error) {
+	if err := e.checkDeploymentFilter(deploymentID); err != nil {
+		return nil, err
+	}
+	stored, err := e.store.InstanceSummaries(deploymentID)
+	stored = slices.DeleteFunc(stored, func(i store.Instance) bool { return nodeID != "" && i.NodeID != nodeID })
+	return convert(stored, instanceFrom), err
+}
+
+// NodeInstance returns one instance in full.
+func (e *Engine) NodeInstance(id string, visibility Visibility) (NodeInstance, error) {
+	stored, err := e.store.Instance(id)
+	if err != nil {
+		return NodeInstance{}, err
+	}
+	show, err := e.viewer(stored.DeploymentID, visibility)
+	instance := instanceFrom(stored)
+	instance.InstanceProperties = &InstanceProperties{show(stored.Runtime), show(stored.System)}
+	return instance, err
+}
+
+// EditRuntime replaces an instance's runtime properties by what edit makes of them.
+func (e *Engine) EditRuntime(id string, edit func(value.Value) value.Value) error {
+	stored, err := e.store.Instance(id)
+	if err != nil {
+		return err
+	}
+	return e.exclusively(stored.DeploymentID, "an edit of "+id, func() error {
+		d, err := e.load(stored.DeploymentID)
+		if err != nil {
+			return err
+		}
+		i := d.Instance(id)
+		if i == nil {
+			return &store.NotFoundError{Kind: "node instance", ID: id}
+		}
+		i.Update(func(facts *deploy.Facts) { facts.Runtime = edit(facts.Runtime) })
+		return e.store.Write(func(tx *store.Tx) error { return d.SaveInstances(tx, i) })
+	})
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/workflow"
+	"github.com/terrace/terrace/store"
+)
+
+// Node is a node of a deployment.
+type Node struct {
+	ID                string             `json:"id"`
+	DeploymentID      string             `json:"deployment_id"`
+	BlueprintID       string             `json:"blueprint_id"`
+	HostID            Optional           `json:"host_id"`
+	Type              string             `json:"type"`
+	TypeHierarchy     []string           `json:"type_hierarchy"`
+	NumberOfInstances int                `json:"number_of_instances"`
+	Instances         []string           `json:"instances"`
+	Properties        value.Value        `json:"properties"`
+	Relationships     []NodeRelationship `json:"relationships"`
+	Ownership
+}
+
+// NodeRelationship is one relationship of a [Node].
+type NodeRelationship struct {
+	Type     string `json:"type"`
+	TargetID string `json:"target_id"`
+}
+
+// Nodes lists a deployment's nodes, or every deployment's for "".
+func (e *Engine) Nodes(deploymentID string, visibility Visibility) ([]Node, error) {
+	ids := []string{deploymentID}
+	if deploymentID == "" {
+		stored, err := e.store.Deployments("")
+		if err != nil {
+			return nil, err
+		}
+		ids = convert(stored, func(d store.Deployment) string { return d.ID })
+	}
+	nodes := []Node{}
+	for _, id := range ids {
+		d, err := e.load(id)
+		if err != nil {
+			return nil, err
+		}
+		show, err := e.viewer(id, visibility)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, nodesOf(d, show)...)
+	}
+	return nodes, nil
+}
+
+func nodesOf(d *deploy.Deployment, show func(value.Value) value.Value) []Node {
+	instances := map[string][]string{}
+	for _, place := range d.Places() {
+		instances[place.Node] = append(instances[place.Node], place.ID)
+	}
+	return convert(d.Definition.Bound.Nodes, func(node *blueprint.Node) Node {
+		return Node{
+			ID: node.ID, DeploymentID: d.ID, BlueprintID: d.BlueprintID, HostID: Optional(node.Host),
+			Type: node.Type, TypeHierarchy: node.Types, Properties: show(markPasswords(node.Properties.Raw())), Ownership: ownership,
+			NumberOfInstances: len(instances[node.ID]), Instances: append([]string{}, instances[node.ID]...),
+			Relationships: convert(node.Relationships, func(r *blueprint.Relationship) NodeRelationship {
+				return NodeRelationship{r.Type, r.Target}
+			}),
+		}
+	})
+}
+
+// RenameNode gives a node another id, and keeps its instances and their states.
+func (e *Engine) RenameNode(deploymentID, from, to string) error {
+	return e.exclusively(deploymentID, "a rename", func() error {
+		d, err := e.load(deploymentID)
+		if err != nil {
+			return err
+		}
+		if err := d.Rename(from, to); err != nil {
+			return err
+		}
+		return e.store.Write(d.Save)
+	})
+}
+
+// Workflow is a workflow that a deployment offers.
+type Workflow struct {
+	Name         string `json:"name"`
+	DeploymentID string `json:"deployment_id"`
+	BlueprintID  string `json:"blueprint_id"`
+	// Unavailable says why it cannot be started, if so.
+	Unavailable Optional    `json:"unavailable"`
+	Parameters  []Parameter `json:"parameters"`
+}
+
+// Parameter is a declared input or workflow parameter.
+type Parameter struct {
+	Name        string      `json:"name"`
+	Type        Optional    `json:"type"`
+	Default     value.Value `json:"default"`
+	Required    bool        `json:"required"`
+	Description Optional    `json:"description"`
+}
+
+// Workflows lists a deployment's workflows by name.
+func (e *Engine) Workflows(deploymentID string) ([]Workflow, error) {
+	d, err := e.load(deploymentID)
+	if err != nil {
+		return nil, err
+	}
+	declared := d.Definition.Revision.Blueprint.Workflows
+	return convert(slices.Sorted(maps.Keys(declared)), func(name string) Workflow {
+		listed := Workflow{Name: name, DeploymentID: d.ID, BlueprintID: d.BlueprintID, Parameters: convert(declared[name].Parameters, parameterFrom)}
+		if _, err := workflow.Find(d, e.config.Plugins, name); err != nil {
+			listed.Unavailable = Optional(err.Error())
+		}
+		return listed
+	}), nil
+}
+
+// Graph returns a deployment's nodes with their dependencies.
+func (e *Engine) Graph(deploymentID string) ([]deploy.Vertex, error) {
+	d, err := e.load(deploymentID)
+	if err != nil {
+		return nil, err
+	}
+	return e.config.Plugins.Vertices(d.Definition.Bound.Nodes), nil
+}

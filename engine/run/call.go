@@ -1,0 +1,229 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/store"
+)
+
+// An operation that asks to be retried is usually waiting for something, so it gets many tries.
+const (
+	requestedRetries     = 60
+	defaultRetryInterval = 15 * time.Second
+)
+
+// Call is one operation to run on a sequence's instance.
+type Call struct {
+	View *deploy.View
+	// Operation may be nil or unmapped; then only Then happens.
+	Operation *blueprint.Operation
+	// Link is set for a relationship operation, and OnTarget for its target's side.
+	Link     *deploy.Link
+	OnTarget bool
+	// Inputs lie over the operation's own. With EvaluateInputs, they may call functions too.
+	Inputs         value.Value
+	EvaluateInputs bool
+
+	// Removal marks part of an uninstall.
+	Removal bool
+	// Converging marks part of an apply or an update, which alone may lift a protection.
+	Converging bool
+	// Check marks an operation that changes nothing: it is not retried, and a resume repeats it.
+	Check bool
+	// IgnoreFailure logs a failure, without a retry, and goes on.
+	IgnoreFailure bool
+	// UntilTrue repeats the operation until it returns something.
+	UntilTrue bool
+	// SkipUnchanged and PreferProperties are those of [plugins.Operation].
+	SkipUnchanged, PreferProperties bool
+	// Then is stored together with the operation's success.
+	Then func(*deploy.Facts)
+
+	preview *plugins.Preview
+}
+
+// step names the call in the journal, and to a person if it is left in doubt.
+func (s *Sequence) step(c Call) string {
+	step := s.Instance.ID + " " + c.Operation.Name
+	if c.Link != nil {
+		side := "source"
+		if c.OnTarget {
+			side = "target"
+		}
+		step += fmt.Sprintf(" (%s side of %s)", side, c.Link.Key())
+	}
+	return step + " in " + s.phase
+}
+
+// Repeats reports whether an attempt that this one resumes began the call and did not complete it.
+func (s *Sequence) Repeats(c Call) bool {
+	if !deploy.Mapped(c.Operation) {
+		return false
+	}
+	entry, began := s.Run.earlier[s.step(c)]
+	return began && entry.Status != store.StepDone
+}
+
+// Call runs an operation, with its retries, and stores what it did.
+func (s *Sequence) Call(c Call) (result plugins.Result, err error) {
+	r := s.Run
+	switch {
+	case !deploy.Mapped(c.Operation):
+	case !c.Check && r.earlier[s.step(c)].Status == store.StepDone:
+	case r.Signals.Stop.Err() != nil:
+		return result, ErrCancelled
+	case r.Options.DryRun && c.preview == nil:
+		err = s.rehearse(c)
+	default:
+		return s.perform(c)
+	}
+	if err == nil && c.Then != nil {
+		s.Update(c.Then)
+	}
+	return result, err
+}
+
+func (s *Sequence) perform(c Call) (plugins.Result, error) {
+	r := s.Run
+	entry := store.JournalEntry{Step: s.step(c), Status: store.StepRunning, Note: c.Operation.Plugin}
+	if !c.Check {
+		if err := r.note(entry); err != nil {
+			return plugins.Result{}, err
+		}
+	}
+	result, err := s.retry(c)
+	if _, unwritable := errors.AsType[*store.WriteError](err); unwritable {
+		r.recorder.fail(err)
+	}
+	if _, guarded := errors.AsType[*GuardError](err); err != nil && c.IgnoreFailure && !guarded && !Withheld(err) {
+		r.Note(s.Instance, func(report *NodeReport) {
+			report.Notes = append(report.Notes, fmt.Sprintf("ignored a failure of %s: %v", deploy.ShortName(c.Operation.Name), err))
+		})
+		err = nil
+	}
+	switch {
+	case err == nil:
+		entry.Status = store.StepDone
+		if c.Then != nil {
+			s.Update(c.Then)
+		}
+	case r.Signals.Kill.Err() == nil: // what was killed stays in doubt
+		entry.Status = store.StepFailed
+	}
+	if noteErr := r.note(entry); err == nil {
+		err = noteErr
+	}
+	return result, err
+}
+
+// Withheld reports whether an error means that a person stopped the work, not that it failed.
+func Withheld(err error) bool { return errors.Is(err, ErrCancelled) || errors.Is(err, ErrDeclined) }
+
+func (s *Sequence) retry(c Call) (plugins.Result, error) {
+	for number := 0; ; number++ {
+		s.emit(c, store.Event{Kind: TaskStarted, Message: "started"})
+		result, err := s.attempt(c, number)
+		if err == nil && c.UntilTrue && (result.Returned.IsEmpty() || result.Returned.Equal(value.Bool(false))) {
+			err = &plugins.RetryError{Message: "not ready yet"}
+		}
+		if err == nil {
+			s.emit(c, store.Event{Kind: TaskSucceeded, Message: "succeeded"})
+			return result, nil
+		}
+		delay, again := s.Run.retryDelay(c, number, err)
+		if !again {
+			s.emit(c, store.Event{Kind: TaskFailed, Message: "failed: " + err.Error()})
+			return result, err
+		}
+		s.emit(c, store.Event{Kind: TaskRescheduled, Message: fmt.Sprintf("trying again in %s: %v", delay, err)})
+		select {
+		case <-time.After(delay):
+		case <-s.Run.Signals.Stop.Done():
+			return result, ErrCancelled
+		}
+	}
+}
+
+func (r *Run) maxRetries(op *blueprint.Operation, requested bool) int {
+	switch {
+	case op.MaxRetries != nil:
+		return *op.MaxRetries
+	case requested && r.Options.Retries == 0:
+		return requestedRetries
+	}
+	return r.Options.Retries
+}
+
+func (r *Run) retryDelay(c Call, number int, err error) (time.Duration, bool) {
+	request, requested := errors.AsType[*plugins.RetryError](err)
+	_, final := errors.AsType[*plugins.FinalError](err)
+	limit := r.maxRetries(c.Operation, requested)
+	if final || Withheld(err) || c.Check || c.IgnoreFailure || r.Signals.Stop.Err() != nil || limit >= 0 && number >= limit {
+		return 0, false
+	}
+	switch {
+	case requested && request.After != nil:
+		return *request.After, true
+	case c.Operation.RetryInterval != nil:
+		return *c.Operation.RetryInterval, true
+	case r.Options.RetryInterval != nil:
+		return *r.Options.RetryInterval, true
+	}
+	return defaultRetryInterval, true
+}
+
+// attempt runs the operation once, and keeps what it changed whether or not it succeeds.
+func (s *Sequence) attempt(c Call, number int) (plugins.Result, error) {
+	runner, err := s.runner(c.Operation.Plugin)
+	if err != nil {
+		return plugins.Result{}, &plugins.FinalError{Err: err}
+	}
+	handed, err := s.handOver(c, number)
+	if err != nil {
+		return plugins.Result{}, &plugins.FinalError{Err: err}
+	}
+	ctx := s.Run.Signals.Interrupt
+	if limit := c.Operation.Timeout; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	result, err := runner.Run(ctx, handed.operation)
+	if takeErr := handed.takeBack(result, err == nil); takeErr != nil {
+		err = errors.Join(err, takeErr)
+	}
+	switch {
+	case err == nil:
+	case s.Run.Signals.Interrupt.Err() != nil:
+		err = fmt.Errorf("%w: %w", ErrCancelled, err)
+	case ctx.Err() != nil:
+		err = fmt.Errorf("timed out after %s: %w", c.Operation.Timeout, err)
+		if !c.Operation.TimeoutRecoverable {
+			err = &plugins.FinalError{Err: err}
+		}
+	}
+	return result, err
+}
+
+func (s *Sequence) runner(plugin string) (plugins.Runner, error) {
+	runner, err := s.Run.runner(plugin)
+	if err == nil {
+		if s.used == nil {
+			s.used = map[string]plugins.Runner{}
+		}
+		s.used[plugin] = runner
+	}
+	return runner, err
+}
+
+func (s *Sequence) emit(c Call, event store.Event) {
+	event.NodeID, event.InstanceID, event.Operation = s.Instance.NodeID, s.Instance.ID, c.Operation.Name
+	s.Run.emit(event)
+}

@@ -1,0 +1,83 @@
+package run
+
+import (
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/store"
+)
+
+// Unforeseeable stands for the runtime properties of an instance that a preview cannot look into.
+func Unforeseeable() value.Value {
+	return value.Map(value.Entry{Key: blueprint.OtherProperties, Value: value.Unknown()})
+}
+
+// rehearse is what an operation becomes in a dry run. In a preview, the steps
+// at which a node would apply a plan make that plan instead.
+func (s *Sequence) rehearse(c Call) error {
+	r, traits := s.Run, c.View.Traits
+	if r.Preview && traits.Previews() && c.Operation.Plugin == traits.Plugin {
+		switch deploy.ShortName(c.Operation.Name) {
+		case "start", "update", "delete":
+			return s.foresee(c)
+		}
+		return nil
+	}
+	s.emit(c, store.Event{Kind: TaskSucceeded, Message: "would run"})
+	r.Note(s.Instance, func(report *NodeReport) { report.Operations = append(report.Operations, c.label(r)) })
+	if !r.Preview || c.Removal {
+		return nil
+	}
+	s.Update(func(facts *deploy.Facts) {
+		// A script can set any runtime property, though it has no reason to touch a module's own.
+		if !traits.Previews() {
+			facts.Runtime = value.Null()
+		}
+		facts.Runtime = value.Merge(facts.Runtime, Unforeseeable())
+	})
+	return nil
+}
+
+func (s *Sequence) foresee(c Call) error {
+	r, before := s.Run, s.Instance.Facts().Runtime
+	preview := plugins.Preview{Destroy: c.Removal}
+	for _, upstream := range r.Deployment.Dependencies(s.Instance, c.View) {
+		pending, outputs := r.pendingChanges(upstream)
+		if pending && !c.Removal {
+			preview.PendingUpstream = append(preview.PendingUpstream, upstream.NodeID)
+		}
+		if outputs && !c.Removal {
+			preview.ChangingOutputs = append(preview.ChangingOutputs, upstream.NodeID)
+		}
+	}
+	plan, err := s.Preview(c, preview)
+	if err != nil {
+		return err
+	}
+	if c.SkipUnchanged && len(plan.Reasons) == 0 && plan.Waiting == "" {
+		s.Update(func(facts *deploy.Facts) { facts.Runtime = before })
+		r.Skip(s.Instance, "its source and inputs match its record")
+		return nil
+	}
+	r.Note(s.Instance, func(report *NodeReport) { report.addPlan(plan) })
+	return s.checkGuards(c, plan)
+}
+
+// Preview asks a node that previews itself for its plan. Nothing is changed but,
+// outside a drift check, its runtime properties in memory.
+func (s *Sequence) Preview(c Call, preview plugins.Preview) (*plugins.Plan, error) {
+	traits := c.View.Traits
+	c.Operation = &blueprint.Operation{Name: "plan", Plugin: traits.Plugin, Task: traits.PreviewTask}
+	c.Check, c.IgnoreFailure, c.SkipUnchanged, c.Then, c.preview = true, false, false, nil, &preview
+	result, err := s.Call(c)
+	return result.Plan, err
+}
+
+func (c Call) label(r *Run) string {
+	name := deploy.ShortName(c.Operation.Name)
+	if c.Link == nil {
+		return name
+	}
+	return name + " (" + r.Deployment.Instance(c.Link.TargetID).NodeID + ")"
+}

@@ -1,0 +1,72 @@
+package run
+
+import (
+	"context"
+	"errors"
+
+	"github.com/terrace/terrace/plugins"
+)
+
+// ErrDeclined says that a person answered no.
+var ErrDeclined = errors.New("declined")
+
+// Question is something that a person must allow.
+type Question struct {
+	// Prompt is the question itself, and Nodes what would happen after a yes.
+	Prompt string
+	Nodes  []NodeReport
+}
+
+func (r *Run) asks() bool { return r.Options.Interactive && !r.Options.DryRun }
+
+func (r *Run) asksAboutPlans() bool { return r.AskAboutPlans && r.asks() }
+
+// Confirm returns nil if the answer is yes or the run asks no questions.
+func (r *Run) Confirm(ctx context.Context, question Question) error {
+	if !r.asks() {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.Signals.Stop, cancel)()
+	select {
+	case r.asking <- struct{}{}:
+		defer func() { <-r.asking }()
+	case <-ctx.Done():
+		return ErrCancelled
+	}
+	for at, node := range question.Nodes {
+		question.Nodes[at] = r.present(node, true)
+	}
+	switch yes, err := r.Observer.Ask(ctx, question); {
+	case ctx.Err() != nil:
+		return ErrCancelled
+	case err != nil:
+		return err
+	case !yes:
+		return ErrDeclined
+	}
+	return nil
+}
+
+func (s *Sequence) review(ctx context.Context, c Call, plan *plugins.Plan) error {
+	r := s.Run
+	if r.Signals.Stop.Err() != nil {
+		return ErrCancelled
+	}
+	if err := s.checkGuards(c, plan); err != nil {
+		return &plugins.FinalError{Err: err}
+	}
+	if !plan.Differs() || !r.asksAboutPlans() {
+		return nil
+	}
+	node := NodeReport{NodeID: s.Instance.NodeID, InstanceID: s.Instance.ID, Status: Change}
+	switch {
+	case c.Removal:
+		node.Status = Destroy
+	case !s.Instance.Facts().Live:
+		node.Status = Create
+	}
+	node.addPlan(plan)
+	return r.Confirm(ctx, Question{Prompt: "Apply this plan to " + node.NodeID + "?", Nodes: []NodeReport{node}})
+}

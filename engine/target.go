@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/store"
+)
+
+// Target says what a deployment, existing or not, is to become.
+type Target struct {
+	// DeploymentID defaults to the blueprint's id.
+	DeploymentID string
+	// Address, if its path is set, is read as a new revision of BlueprintID. Otherwise
+	// BlueprintID names a stored blueprint, and with neither the deployment keeps its own.
+	Address     deploy.Address
+	BlueprintID string
+	// Inputs lie over the stored ones.
+	Inputs blueprint.Given
+	Labels []store.Label
+}
+
+// aim is a target whose blueprint has been read and whose deployment has a name.
+type aim struct {
+	Target
+	revision  *deploy.Revision
+	defaultID string
+	// named is set if the user named the deployment.
+	named bool
+}
+
+func (e *Engine) takeAim(ctx context.Context, target Target) (a aim, err error) {
+	a = aim{Target: target, named: target.DeploymentID != ""}
+	switch {
+	case target.Address.Path != "":
+		a.revision, a.defaultID, err = e.catalog.Read(ctx, target.Address)
+	case target.BlueprintID != "":
+		a.revision, err = e.catalog.Latest(target.BlueprintID)
+	}
+	if err != nil {
+		return a, err
+	}
+	if a.DeploymentID = cmp.Or(a.DeploymentID, a.BlueprintID, a.defaultID); a.DeploymentID == "" {
+		return a, errors.New("give a blueprint file, or name a deployment with -d")
+	}
+	if a.BlueprintID != "" {
+		err = deploy.CheckID("blueprint", a.BlueprintID)
+	}
+	return a, cmp.Or(err, deploy.CheckID("deployment", a.DeploymentID))
+}
+
+// shift is a deployment, in memory, after it has been pointed at a target.
+type shift struct {
+	*deploy.Deployment
+	// before is its stored definition, or nil if it is new.
+	before   *deploy.Definition
+	warnings blueprint.Diagnostics
+}
+
+// point loads or makes the deployment and gives it the aim's definition. It stores nothing.
+func (e *Engine) point(a aim) (shift, error) {
+	d, err := e.catalog.Load(a.DeploymentID)
+	if store.IsNotFound(err) && a.revision != nil {
+		d, err = e.catalog.New(a.DeploymentID), nil
+	}
+	if err != nil {
+		return shift{}, e.suggestDeployment(err)
+	}
+	s := shift{Deployment: d, before: d.Definition}
+	if d.BlueprintID, err = e.blueprintIDFor(a, d); err != nil {
+		return s, err
+	}
+	next, err := a.define(s.before)
+	if err != nil {
+		return s, err
+	}
+	if next.Revision.ID == 0 {
+		// A blueprint file that has not changed adds no revision.
+		if latest, err := e.catalog.Latest(d.BlueprintID); err == nil && latest.Same(next.Revision) {
+			next.Revision.ID = latest.ID
+		}
+	}
+	if s.warnings, err = e.catalog.Check(next); err != nil {
+		return s, err
+	}
+	d.Labels = append(d.Labels, a.Labels...)
+	if next != s.before {
+		err = d.Retarget(next)
+	}
+	return s, err
+}
+
+// define returns before itself if the aim changes nothing.
+func (a aim) define(before *deploy.Definition) (*deploy.Definition, error) {
+	revision, stored := a.revision, value.Map()
+	if before != nil {
+		revision = cmp.Or(revision, before.Revision)
+		stored = revision.Declared(before.Given)
+	}
+	given, err := revision.Blueprint.ConvertInputs(a.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	given = value.Merge(stored, given)
+	if before != nil && revision.Same(before.Revision) && given.Equal(before.Given) {
+		return before, nil
+	}
+	return deploy.Define(revision, given)
+}
+
+// blueprintIDFor also keeps two files whose default ids happen to match from taking each other's place.
+func (e *Engine) blueprintIDFor(a aim, d *deploy.Deployment) (string, error) {
+	switch {
+	case a.BlueprintID != "":
+		return a.BlueprintID, nil
+	case d.Definition != nil && a.revision != nil && !a.named && cameFromElsewhere(d.Definition.Revision, a.revision):
+		return "", fmt.Errorf("deployment %q was made from %s; to move it to this file pass -d %s, or choose a new id with -d",
+			d.ID, d.Definition.Revision.Origin, d.ID)
+	case d.Definition != nil:
+		return d.BlueprintID, nil
+	}
+	for _, id := range []string{a.defaultID, d.ID} {
+		latest, err := e.catalog.Latest(id)
+		if store.IsNotFound(err) || err == nil && !cameFromElsewhere(latest, a.revision) {
+			return id, nil
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return "", &ExistsError{"blueprint", a.defaultID, "it was made from another file, so choose another id with -b"}
+}
+
+// cameFromElsewhere is false for a file that has only moved.
+func cameFromElsewhere(stored, read *deploy.Revision) bool {
+	_, err := os.Stat(stored.Origin)
+	return stored.Origin != read.Origin && err == nil && !stored.Same(read)
+}
+
+// announce tells a run's user of the warnings, and of each input that changes.
+func (s shift) announce(r *run.Run) {
+	for _, warning := range s.warnings {
+		r.Warn(blueprint.Diagnostics{warning}.Error())
+	}
+	if s.before == nil {
+		return
+	}
+	hidden := map[string]bool{}
+	for _, input := range s.Definition.Revision.Blueprint.Inputs {
+		hidden[input.Name] = input.Hidden
+	}
+	was, is := s.before.Bound.Inputs, s.Definition.Bound.Inputs
+	for name := range value.Merge(was, is).Entries() {
+		if !was.Get(name).Equal(is.Get(name)) {
+			shown := r.ShowAttribute(run.Attribute{Before: was.Get(name).SensitiveIf(hidden[name]), After: is.Get(name)})
+			r.Announce("input %s changes: %s -> %s", name, shown.Before, shown.After)
+		}
+	}
+}

@@ -1,0 +1,212 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/lock"
+	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/engine/workflow"
+	"github.com/terrace/terrace/store"
+)
+
+// Control is a caller's hold on a run.
+type Control struct {
+	Options  run.Options
+	Observer run.Observer
+	Signals  *run.Signals
+	// Queue waits for another run on the deployment instead of being refused.
+	Queue bool
+}
+
+// request is what an execution was asked to do; at most one of its pointers is set. It is a stored format.
+type request struct {
+	Options  run.Options           `json:"options"`
+	Workflow *workflow.Request     `json:"workflow,omitempty"`
+	Converge *workflow.Convergence `json:"converge,omitempty"`
+	Drift    *workflow.DriftCheck  `json:"drift,omitempty"`
+}
+
+// turn is the right to work on one deployment.
+type turn struct {
+	engine    *Engine
+	control   Control
+	execution store.Execution
+	// recorded is set once the store has the execution, which presence then vouches for.
+	recorded bool
+	presence *lock.Lock
+	// preview makes the run one of which nothing is stored.
+	preview bool
+}
+
+// BusyError says that another run has the deployment.
+type BusyError struct{ DeploymentID, Holder string }
+
+func (e *BusyError) Error() string {
+	return fmt.Sprintf("deployment %q is busy with %s; wait for it with --queue, or stop it with: terrace executions cancel -d %[1]s",
+		e.DeploymentID, e.Holder)
+}
+
+func deploymentLock(id string) string { return "deployment-" + id }
+
+func presenceLock(executionID string) string { return "execution-" + executionID }
+
+// exclusively changes a deployment without running anything.
+func (e *Engine) exclusively(deploymentID, activity string, change func() error) error {
+	t := e.newTurn(deploymentID, activity, Control{Signals: run.NewSignals()})
+	t.preview = true
+	_, err := t.take(func() (*run.Report, error) { return nil, change() })
+	return err
+}
+
+func (e *Engine) newTurn(deploymentID, workflowID string, control Control) *turn {
+	return &turn{engine: e, control: control, execution: store.Execution{
+		ID: uuid.NewString(), DeploymentID: deploymentID, WorkflowID: workflowID, DryRun: control.Options.DryRun,
+	}}
+}
+
+// take does work while holding the deployment's lock.
+func (t *turn) take(work func() (*run.Report, error)) (report *run.Report, err error) {
+	if err := deploy.CheckID("deployment", t.execution.DeploymentID); err != nil {
+		return nil, err
+	}
+	var release func()
+	t.control.Signals, release = t.control.Signals.Child()
+	defer release()
+	held, err := t.lock()
+	if err == nil {
+		report, err = work()
+	}
+	if t.recorded && report == nil && err != nil {
+		t.abandon(err)
+	}
+	if t.presence != nil {
+		_ = t.engine.locks.Remove(presenceLock(t.execution.ID)) // a stray empty file does no harm
+		_ = t.presence.Release()
+	}
+	if held != nil {
+		_ = held.Release() // the lock goes with the process in any case
+	}
+	return report, err
+}
+
+// abandon ends an execution that never came to run. Should that fail, it is found dead later.
+func (t *turn) abandon(cause error) {
+	status := store.Failed
+	if errors.Is(cause, run.ErrCancelled) {
+		status = store.Cancelled
+	}
+	_ = t.engine.store.Write(func(tx *store.Tx) error { return tx.EndExecution(t.execution.ID, status, "it could not start") })
+}
+
+func (t *turn) lock() (*lock.Lock, error) {
+	e, id := t.engine, t.execution.DeploymentID
+	holder := t.execution.WorkflowID
+	if !t.preview {
+		holder += ", execution " + t.execution.ID
+	}
+	held, err := e.locks.Try(deploymentLock(id), holder)
+	busy, isBusy := errors.AsType[*lock.HeldError](err)
+	switch {
+	case !isBusy:
+		return held, err
+	case !t.control.Queue:
+		return nil, &BusyError{id, busy.Holder}
+	}
+	if observe := t.control.Observer.Event; observe != nil {
+		observe(store.Event{Time: time.Now(), Kind: run.WorkflowStage, Message: "waiting for " + busy.Holder})
+	}
+	if _, err := e.store.Deployment(id); err == nil && !t.preview && t.execution.CreatedAt.IsZero() {
+		if err := t.record(func(*store.Tx) error { return nil }); err != nil {
+			return nil, err
+		}
+		defer t.heedCancel()()
+	}
+	held, err = e.locks.Wait(t.control.Signals.Stop, deploymentLock(id), holder)
+	if errors.Is(err, context.Canceled) {
+		err = run.ErrCancelled
+	}
+	return held, err
+}
+
+// heedCancel lets another process cancel the execution while it is queued.
+func (t *turn) heedCancel() (stop func()) {
+	quit, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		run.Poll(quit, func() { t.control.Signals.Heed(t.engine.store, t.execution.ID) })
+	}()
+	return func() {
+		close(quit)
+		<-ended
+	}
+}
+
+// record makes sure that the store has the execution, and makes a change with that.
+func (t *turn) record(change func(*store.Tx) error) (err error) {
+	if t.presence == nil {
+		// Only someone looking for dead executions can hold it, and only for a moment.
+		if t.presence, err = t.engine.locks.Wait(context.Background(), presenceLock(t.execution.ID), "its engine"); err != nil {
+			return err
+		}
+	}
+	err = t.engine.store.Write(func(tx *store.Tx) error {
+		if !t.recorded && t.execution.CreatedAt.IsZero() {
+			if err := tx.AddExecution(t.execution); err != nil {
+				return err
+			}
+		}
+		return change(tx)
+	})
+	t.recorded = t.recorded || err == nil
+	return err
+}
+
+// run executes body on a deployment that, unless this is a preview, is stored.
+func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) error) (*run.Report, error) {
+	e := t.engine
+	doubts, err := e.doubtsOf(d.ID, t.execution.ID)
+	if err != nil {
+		return nil, err
+	}
+	asked.Options, t.execution.BlueprintID = t.control.Options, d.BlueprintID
+	if t.execution.Request, err = json.Marshal(asked); err != nil {
+		return nil, err
+	}
+	if !t.preview {
+		if err := t.record(func(tx *store.Tx) error { return tx.StartExecution(t.execution) }); err != nil {
+			return nil, err
+		}
+	}
+	r, err := run.Start(run.Config{
+		Store: e.store, Plugins: e.config.Plugins, WorkDir: e.config.WorkDir,
+		Deployment: d, Execution: t.execution, Preview: t.preview,
+		Options: t.control.Options, Observer: t.control.Observer, Signals: t.control.Signals,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if doubts != "" {
+		r.Warn(doubts)
+	}
+	return r.Finish(body(r))
+}
+
+// perform runs a request, for the first time or again.
+func (t *turn) perform(r *run.Run, asked request) error {
+	switch {
+	case asked.Converge != nil:
+		r.AskAboutPlans = t.execution.WorkflowID == applyWorkflow
+		return workflow.Converge(r, *asked.Converge)
+	case asked.Drift != nil:
+		return workflow.Drift(r, *asked.Drift)
+	}
+	asked.Workflow.UninstallChildren = func() error { return t.uninstallChildren(r, *asked.Workflow) }
+	return workflow.Run(r, *asked.Workflow)
+}

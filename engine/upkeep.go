@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/terrace/terrace/plugins/source"
+	"github.com/terrace/terrace/store"
+)
+
+// Backup writes a consistent copy of the store to a new file.
+func (e *Engine) Backup(path string) error { return e.store.Backup(path) }
+
+// Restore makes a backup the store of a home that has none.
+func Restore(config Config, backup string) error {
+	return store.Restore(backup, config.Home, config.KeyFile)
+}
+
+// RotateKey encrypts the store under a new key, and returns the file that keeps the old one.
+func (e *Engine) RotateKey() (string, error) { return e.store.RotateKey() }
+
+// Collected counts what [Engine.Collect] removed.
+type Collected struct {
+	Executions int `json:"executions"`
+	Files      int `json:"files"`
+	Downloads  int `json:"downloads"`
+}
+
+// Collect removes stored files that nothing refers to, and the executions that
+// ended before a time. It never removes a state. While the store is still its
+// alone, it calls downloads to clear the plugins' caches.
+func (e *Engine) Collect(before time.Time, downloads func(unusedSince time.Time) (int, error)) (removed Collected, err error) {
+	err = e.store.Alone(func() error {
+		err := e.store.Write(func(tx *store.Tx) (err error) {
+			if removed.Executions, err = tx.DeleteExecutions(before); err != nil {
+				return err
+			}
+			used, err := e.usedBlobs(tx)
+			if err != nil {
+				return err
+			}
+			removed.Files, err = tx.DeleteBlobsExcept(used)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if removed.Downloads, err = downloads(before); err != nil {
+			return err
+		}
+		return e.store.Compact()
+	})
+	return removed, err
+}
+
+func (e *Engine) usedBlobs(tx *store.Tx) ([]string, error) {
+	revisions, err := tx.DeleteUnusedRevisions()
+	if err != nil {
+		return nil, err
+	}
+	recorded, err := tx.RecordedTrees()
+	if err != nil {
+		return nil, err
+	}
+	var digests []string
+	for _, id := range append(revisions, recorded...) {
+		tree, err := source.Load(e.store, id)
+		if err != nil {
+			return nil, err
+		}
+		digests = append(digests, id)
+		for _, file := range tree.Files {
+			digests = append(digests, file.Digest)
+		}
+	}
+	return digests, nil
+}

@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/store"
+)
+
+// Validate parses a blueprint where it lies and checks it against its modules.
+// It needs no home unless the blueprint imports a stored one. The warnings come
+// even with an error, which is [blueprint.Diagnostics] if the blueprint is at fault.
+func Validate(ctx context.Context, config Config, at deploy.Address) (_ *blueprint.Blueprint, warnings blueprint.Diagnostics, err error) {
+	dir, err := at.Open(ctx, config.Fetcher)
+	if err != nil {
+		return nil, nil, err
+	}
+	closers := []func() error{dir.Close}
+	defer func() {
+		for _, release := range closers {
+			if closeErr := release(); closeErr != nil {
+				err = errors.Join(err, closeErr)
+			}
+		}
+	}()
+	open := sync.OnceValues(func() (*store.Store, error) {
+		s, err := store.Open(config.Home, config.KeyFile)
+		if err == nil {
+			closers = append(closers, s.Close)
+		}
+		return s, err
+	})
+	files := os.DirFS(dir.Path)
+	parsed, err := blueprint.Parse(dir.Source(ctx, files, config.Fetcher, open, new(store.Imports)))
+	if err != nil {
+		return nil, nil, err
+	}
+	warnings, err = config.Plugins.Inspect(parsed, files)
+	return parsed, warnings, err
+}

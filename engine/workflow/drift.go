@@ -1,0 +1,145 @@
+package workflow
+
+import (
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/plugins"
+)
+
+// DriftCheck asks whether nodes are as they were applied.
+type DriftCheck struct {
+	Filter Filter `json:"filter"`
+	// Repair applies the nodes that have drifted and whose record is unchanged.
+	Repair bool `json:"repair,omitempty"`
+}
+
+// Drift gives a status to each node that previews itself, and records it.
+func Drift(r *run.Run, request DriftCheck) error {
+	f := newFlow(r)
+	selected, err := request.Filter.Select(f.d)
+	if err != nil {
+		return err
+	}
+	selected = selected.Where(func(i *deploy.Instance) bool { return i.Current().Traits.Previews() })
+	repairable, err := f.classify(selected)
+	if !request.Repair || len(repairable) == 0 || errors.Is(err, run.ErrCancelled) {
+		return err
+	}
+	repaired := deploy.Set{}
+	var mu sync.Mutex
+	repairErr := f.each("repair", repairable, true, func(s *run.Sequence) error {
+		s.Run.Note(s.Instance, func(report *run.NodeReport) { report.Changes, report.Reason = nil, "" })
+		err := passage{Sequence: s, template: run.Call{View: s.Instance.Current()}}.operations(lifecycle + "update")
+		mu.Lock()
+		defer mu.Unlock()
+		if err == nil {
+			repaired[s.Instance] = true
+		}
+		return err
+	})
+	for i := range repairable.Where(func(i *deploy.Instance) bool { return !repaired[i] }) {
+		r.Note(i, func(report *run.NodeReport) {
+			if report.Status == run.Error {
+				report.Status = run.Unchecked
+			} else {
+				report.Status, report.Reason = run.Drifted, "not repaired: "+report.Reason
+			}
+		})
+	}
+	// A repair can change outputs, so what depends on it is checked again too.
+	affected := deploy.Reach(repaired, f.forward().Reversed().Of)
+	_, recheckErr := f.classify(affected.Where(func(i *deploy.Instance) bool { return selected[i] && (repaired[i] || !repairable[i]) }))
+	for i := range repaired {
+		r.Note(i, func(report *run.NodeReport) { report.Notes = append(report.Notes, "its drift was repaired") })
+	}
+	if err = errors.Join(err, repairErr); err == nil {
+		err = recheckErr
+	}
+	return err
+}
+
+// classify checks all at once: each node is judged against its upstream's stored outputs.
+func (f *flow) classify(selected deploy.Set) (repairable deploy.Set, err error) {
+	var mu sync.Mutex
+	repairable = deploy.Set{}
+	err = f.each("drift", selected, false, func(s *run.Sequence) error {
+		found, err := inspect(s)
+		if run.Withheld(err) {
+			return err
+		}
+		s.Run.Note(s.Instance, func(report *run.NodeReport) {
+			report.Status, report.Reason, report.Changes = found.status, found.reason, found.changes
+		})
+		recordCheck(s, deploy.DriftProperty, "drift", found.value(), err)
+		s.Update(func(facts *deploy.Facts) {
+			facts.System = facts.System.With(deploy.DriftProperty, facts.System.Get(deploy.DriftProperty).With("status", value.String(string(found.status))))
+		})
+		mu.Lock()
+		defer mu.Unlock()
+		if found.repairable {
+			repairable[s.Instance] = true
+		}
+		return err
+	})
+	// A node that could not be checked must never pass for clean.
+	for i := range selected {
+		f.run.Note(i, func(report *run.NodeReport) {
+			if report.Status == run.Error || report.Status == run.Skipped {
+				report.Status = run.Unchecked
+			}
+		})
+	}
+	return repairable, err
+}
+
+type finding struct {
+	status     run.Status
+	reason     string
+	changes    []plugins.Change
+	repairable bool
+}
+
+func inspect(s *run.Sequence) (finding, error) {
+	i := s.Instance
+	switch {
+	case !wanted(i):
+		return finding{status: run.Desynchronized, reason: "it has left the blueprint"}, nil
+	case !i.Facts().Live && !started(i):
+		return finding{status: run.Desynchronized, reason: "it is not installed"}, nil
+	}
+	plan, err := s.Preview(run.Call{View: i.Wanted}, plugins.Preview{Drift: true})
+	if err == nil && plan == nil {
+		err = errors.New("a dry run cannot check for drift")
+	}
+	if err != nil {
+		return finding{status: run.Unchecked}, err
+	}
+	reasons := strings.Join(plan.Reasons, ", ")
+	switch {
+	case len(plan.Drift) > 0 && reasons != "":
+		return finding{run.Drifted, "changed outside; also " + reasons, plan.Drift, false}, nil
+	case len(plan.Drift) > 0:
+		return finding{run.Drifted, "changed outside", plan.Drift, true}, nil
+	case plan.Waiting != "":
+		return finding{status: run.Desynchronized, reason: plan.Waiting}, nil
+	case plan.Differs() && reasons == "":
+		return finding{status: run.Desynchronized, reason: "an apply would change it", changes: plan.Changes}, nil
+	case plan.Differs():
+		return finding{status: run.Desynchronized, reason: reasons, changes: plan.Changes}, nil
+	}
+	return finding{status: run.InSync}, nil
+}
+
+// value is the finding's stored result: each resource's action by its address.
+func (f finding) value() value.Value {
+	var entries []value.Entry
+	for _, change := range f.changes {
+		entries = append(entries, value.Entry{Key: change.Address, Value: value.String(string(change.Action))})
+	}
+	return value.Map(entries...)
+}

@@ -1,0 +1,112 @@
+package workflow
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/run"
+)
+
+func (f *flow) executeOperation() error {
+	selected, err := f.filter().Select(f.d)
+	if err != nil {
+		return err
+	}
+	name := f.parameter("operation").Text()
+	// Cloudify succeeds by doing nothing, and scripts rely on that; a person should still hear of it.
+	if err := f.checkOperationName(name); err != nil {
+		f.run.Warn("nothing to run: " + err.Error())
+	}
+	return f.operate("operation", selected, f.flag("run_by_dependency_order", false),
+		name, f.parameter("operation_kwargs"), f.flag("allow_kwargs_override", false))
+}
+
+func (f *flow) checkOperationName(name string) error {
+	known := map[string]bool{}
+	for _, i := range f.d.Instances {
+		node := i.Current().Node
+		if op, err := node.Operation(name); op != nil || err != nil {
+			return nil
+		}
+		for full := range node.Operations {
+			known[full] = true
+		}
+	}
+	if len(known) == 0 {
+		return nil
+	}
+	return deploy.Unknown("operation", name, slices.Collect(maps.Keys(known)))
+}
+
+func (f *flow) startNodes() error { return f.lifecycleOperation("start", "operation_parms") }
+
+func (f *flow) pull() error { return f.lifecycleOperation("pull", "operation_parms") }
+
+func (f *flow) stopNodes() error {
+	if err := f.refuseIfNeeded(); err != nil {
+		return err
+	}
+	return f.lifecycleOperation("stop", "operation_parms")
+}
+
+func (f *flow) restart() error {
+	if err := f.lifecycleOperation("stop", "stop_parms"); err != nil {
+		return err
+	}
+	return f.lifecycleOperation("start", "start_parms")
+}
+
+func (f *flow) lifecycleOperation(name, inputsParameter string) error {
+	selected, err := f.filter().Select(f.d)
+	if err != nil {
+		return err
+	}
+	return f.operate(name, selected, f.flag("run_by_dependency_order", true), lifecycle+name, f.parameter(inputsParameter), true)
+}
+
+// operate runs one operation on those of the selected instances that map it.
+func (f *flow) operate(phase string, selected deploy.Set, ordered bool, name string, inputs value.Value, mayOverride bool) error {
+	if !inputs.IsNull() && inputs.Kind() != value.KindMap {
+		return fmt.Errorf("an operation's inputs must be a map, not a %s", inputs.Kind())
+	}
+	operations, mapped := map[*deploy.Instance]*blueprint.Operation{}, deploy.Set{}
+	for _, i := range f.d.Instances {
+		if !selected[i] {
+			continue
+		}
+		op, err := i.Current().Node.Operation(name)
+		if err != nil {
+			return err
+		}
+		if !deploy.Mapped(op) {
+			continue
+		}
+		for key := range inputs.Entries() {
+			if _, set := op.Inputs.Raw().Lookup(key); set && !mayOverride {
+				return fmt.Errorf("node %q already sets the input %q of %s; pass allow_kwargs_override=true to replace it", i.NodeID, key, op.Name)
+			}
+		}
+		operations[i], mapped[i] = op, true
+	}
+	return f.each(phase, mapped, ordered, func(s *run.Sequence) error {
+		op := operations[s.Instance]
+		_, err := s.Call(run.Call{View: s.Instance.Current(), Operation: op, Inputs: inputs, EvaluateInputs: true, Removal: op.Name == lifecycle+"delete"})
+		return err
+	})
+}
+
+// Task runs a plugin's task on one instance that the plugin keeps state for, and returns its value.
+func Task(r *run.Run, i *deploy.Instance, task string, inputs value.Value) (returned value.Value, err error) {
+	view := i.Current()
+	op := &blueprint.Operation{Name: deploy.ShortName(task), Plugin: view.Traits.Plugin, Task: task}
+	err = r.Graph("task", []run.Task{{Instance: i, Work: func(s *run.Sequence) error {
+		result, err := s.Call(run.Call{View: view, Operation: op, Inputs: inputs, Check: true})
+		returned = result.Returned
+		return err
+	}}})
+	return returned, err
+}

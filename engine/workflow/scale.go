@@ -1,0 +1,121 @@
+package workflow
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/run"
+)
+
+func (f *flow) scale() error {
+	if f.request.Where != "" {
+		return errTakesNoFilter
+	}
+	resize, err := f.resize()
+	if err != nil {
+		return err
+	}
+	// A resume carries on with the instances that were chosen, and must not add the delta again.
+	chosen := deploy.Set{}
+	for id := range strings.Lines(f.run.Recall(f.path + "scale")) {
+		if i := f.d.Instance(strings.TrimSuffix(id, "\n")); i != nil && wanted(i) {
+			chosen[i] = true
+		}
+	}
+	if len(chosen) > 0 && resize.Delta > 0 {
+		return f.scaleOut(chosen)
+	}
+	if len(chosen) > 0 {
+		resize.Include = instanceIDs(chosen)
+	}
+	places, err := f.d.Definition.Bound.Layout(f.d.Places(), &resize)
+	if err != nil || resize.Delta == 0 {
+		return err
+	}
+	if resize.Delta < 0 {
+		return f.scaleIn(places)
+	}
+	added, err := f.d.Arrange(places)
+	if err != nil {
+		return err
+	}
+	for _, i := range added {
+		chosen[i] = true
+	}
+	if err := f.checkPrerequisites(chosen); err != nil {
+		return err
+	}
+	if err := f.saveChoice(chosen); err != nil {
+		return err
+	}
+	return f.scaleOut(chosen)
+}
+
+func (f *flow) resize() (blueprint.Resize, error) {
+	resize := blueprint.Resize{
+		Entity: f.parameter("scalable_entity_name").Text(), Delta: 1, Compute: f.flag("scale_compute", false),
+		Include: f.names("include_instances"), Exclude: f.names("exclude_instances"),
+	}
+	if given := f.parameter("delta"); !given.IsNull() {
+		number, _ := value.Number(strings.TrimPrefix(given.Text(), "+"))
+		var ok bool
+		if resize.Delta, ok = number.AsInt(); !ok {
+			return resize, fmt.Errorf("delta must be a whole number, not %s", given)
+		}
+	}
+	return resize, nil
+}
+
+func instanceIDs(instances deploy.Set) (ids []string) {
+	for i := range instances {
+		ids = append(ids, i.ID)
+	}
+	return ids
+}
+
+func (f *flow) saveChoice(chosen deploy.Set) error {
+	return f.run.SaveDecision(f.path+"scale", strings.Join(instanceIDs(chosen), "\n"))
+}
+
+func (f *flow) scaleOut(added deploy.Set) error {
+	err := f.installSubset(added)
+	if err == nil || run.Withheld(err) || !f.flag("rollback_if_failed", true) {
+		return err
+	}
+	f.run.Announce("removing the new instances again")
+	if undoErr := f.uninstallSubset(added, removal{ignoreFailure: true, reason: "the scaling failed"}); undoErr != nil {
+		return errors.Join(err, undoErr)
+	}
+	// Whatever could not be destroyed stays, as an instance that has left the blueprint.
+	places := slices.DeleteFunc(f.d.Places(), func(place blueprint.Instance) bool { return added[f.d.Instance(place.ID)] })
+	for at, place := range places {
+		places[at].Links = slices.DeleteFunc(slices.Clone(place.Links), func(link blueprint.Link) bool { return added[f.d.Instance(link.Target)] })
+	}
+	return errors.Join(err, f.rearrange(places))
+}
+
+func (f *flow) scaleIn(places []blueprint.Instance) error {
+	removed := f.d.Where(wanted)
+	for _, place := range places {
+		delete(removed, f.d.Instance(place.ID))
+	}
+	if err := f.saveChoice(removed); err != nil {
+		return err
+	}
+	if err := f.uninstallSubset(removed, removal{ignoreFailure: f.flag("ignore_failure", false)}); err != nil {
+		return err
+	}
+	return f.rearrange(places)
+}
+
+func (f *flow) rearrange(places []blueprint.Instance) error {
+	if _, err := f.d.Arrange(places); err != nil {
+		return err
+	}
+	return f.run.SaveDeployment()
+}

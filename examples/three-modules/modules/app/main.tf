@@ -1,0 +1,21 @@
+variable "subnet" {
+  type = string
+}
+
+variable "database" {
+  type = string
+}
+
+variable "replicas" {
+  type = number
+}
+
+resource "terraform_data" "server" {
+  count            = var.replicas
+  input            = { name = "web-${count.index}", database = var.database }
+  triggers_replace = var.subnet
+}
+
+output "servers" {
+  value = [for server in terraform_data.server : server.output.name]
+}
