@@ -30,7 +30,7 @@ lint: linters
 # Versions are pinned in tools/fetch/catalog.go.
 tools:
 	@$(FETCH) terraform terraform-0.13 opentofu tflint opa \
-		terraform-provider-random terraform-provider-local terraform-provider-time
+		terraform-provider-random terraform-provider-local terraform-provider-time terraform-provider-restapi
 
 linters:
 	@$(FETCH) golangci-lint ruff mypy

@@ -20,6 +20,10 @@ func TestMain(m *testing.M) {
 	if IsCtx(os.Args[0]) {
 		os.Exit(Ctx(os.Args[1:], os.Stdout, os.Stderr))
 	}
+	// Under the race detector, each ctx would otherwise pause for a second as it exits.
+	if err := os.Setenv("GORACE", "atexit_sleep_ms=0"); err != nil {
+		panic(err)
+	}
 	os.Exit(m.Run())
 }
 

@@ -30,6 +30,7 @@ func catalog() []tool {
 		hashicorp(tool{name: "terraform-provider-random", version: "3.9.0", provider: "hashicorp/random"}),
 		hashicorp(tool{name: "terraform-provider-local", version: "2.9.0", provider: "hashicorp/local"}),
 		hashicorp(tool{name: "terraform-provider-time", version: "0.14.0", provider: "hashicorp/time"}),
+		gitHubProvider("Mastercard", "restapi", "3.0.0"),
 		openTofu("1.11.5"),
 		tflint("0.62.1"),
 		opa("1.17.0"),
@@ -55,6 +56,16 @@ func hashicorp(t tool) tool {
 func gitHubRelease(repository, tag string) string {
 	base := cmp.Or(os.Getenv("GITHUB_RELEASES"), "https://github.com")
 	return base + "/" + repository + "/releases/download/" + tag + "/"
+}
+
+// gitHubProvider describes a provider that is released as the Terraform registry asks.
+func gitHubProvider(owner, kind, version string) tool {
+	name := "terraform-provider-" + kind
+	stem := gitHubRelease(owner+"/"+name, "v"+version) + name + "_" + version + "_"
+	return tool{
+		name: name, version: version, provider: strings.ToLower(owner) + "/" + kind,
+		archive: stem + platform + ".zip", checksums: stem + "SHA256SUMS",
+	}
 }
 
 func openTofu(version string) tool {
@@ -100,7 +111,9 @@ func ruff(version string) tool {
 // conda-forge's layout, which a maker's release is given too.
 func (t tool) files() []string {
 	if t.provider != "" {
-		return []string{"plugins/" + terraformHost + "/" + t.mirrorPath()}
+		// There every provider is filed under hashicorp, whoever makes it.
+		_, rest, _ := strings.Cut(t.mirrorPath(), "/")
+		return []string{"plugins/" + terraformHost + "/hashicorp/" + rest}
 	}
 	var files []string
 	for _, program := range t.programs {
