@@ -116,8 +116,9 @@ func (b *Bound) complete(what string, declared []*Parameter, given value.Value, 
 			r.errorf(d.pos, "give it with -"+what[:1]+" "+d.name+"=VALUE", "%s is required", f.subject)
 			t = constant(d.pos, value.Unknown())
 		case !ok || v.IsNull() && t.raw.IsNull() && !parameter.Required:
-		case !v.Equal(t.raw) || v.HasSensitive():
+		case t.isDynamic() && v.Equal(t.raw) && !v.HasSensitive():
 			// A default that comes back as a stored value keeps its positions and namespace.
+		default:
 			t = f.value(b.Blueprint.dialect.lift(v, nil, d.pos), Term{}, d, "")
 		}
 		members = append(members, member{d.name, d.pos, t})

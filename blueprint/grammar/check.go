@@ -40,7 +40,7 @@ func (c *checker) place() string {
 
 func (c *checker) check(n *yamltree.Node, s shape) {
 	switch {
-	case n.IsNull() || len(s.kinds) == 0:
+	case n.IsNull() || len(s.kinds) == 0 || s.advisory:
 	case !slices.Contains(s.kinds, n.Kind()):
 		fault := Fault{Pos: n.Pos, Message: fmt.Sprintf("%s must be %s, not %s", c.place(), Describe(s.kinds...), Describe(n.Kind()))}
 		if s.kinds[0] == value.KindString && n.Members == nil {

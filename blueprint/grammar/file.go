@@ -114,7 +114,9 @@ func typeInterfaces() shape { return interfaces(mapOf(input())).named("typeInter
 func templateInterfaces() shape { return interfaces(anyMap()).named("interfaces") }
 
 func planChecks() shape {
-	return orCall(listOf(anyMap())).since(Terrace10).named("planChecks")
+	check := record(fields{"rule": orCall(text()).required().doc("An expression that must be true."), "message": orCall(text())})
+	check.advisory = true
+	return orCall(listOf(check)).since(Terrace10).named("planChecks")
 }
 
 func counts() shape {

@@ -51,6 +51,9 @@ type shape struct {
 	// name is set on a shape that the JSON Schema defines once and refers to.
 	name string
 
+	// advisory marks a shape that only editors apply, since the parser checks it once inputs are known.
+	advisory bool
+
 	isRequired  bool
 	first       Version
 	description string
