@@ -88,7 +88,8 @@ func startOnTerminal(cmd *exec.Cmd) (*os.File, error) {
 	}
 	// Closing a blocking file waits for its reader, and so would not hang up.
 	descriptor, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	return os.NewFile(uintptr(descriptor), "terminal"), errors.Join(err, unix.SetNonblock(descriptor, true), blocking.Close())
+	err = errors.Join(err, blocking.Close(), unix.SetNonblock(descriptor, true))
+	return os.NewFile(uintptr(descriptor), "terminal"), err
 }
 
 func startOnPipe(cmd *exec.Cmd) (*os.File, error) {

@@ -107,7 +107,7 @@ func leftBehind(temp string) error {
 }
 
 // patience bounds every wait, so that a test that would hang fails instead.
-const patience = 2 * time.Minute
+const patience = time.Minute
 
 // eventually waits for something that another process does and does not announce.
 func eventually(limit time.Duration, happened func() bool) bool {
