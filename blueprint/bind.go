@@ -76,8 +76,7 @@ func (b *Bound) setInputs(given value.Value) error {
 	}
 	e := b.evaluator(b.Blueprint.nodes)
 	for name := range given.Entries() {
-		_, err := b.Blueprint.input(name, e.reporter)
-		e.fail(Pos{}, err)
+		e.fail(Pos{}, b.Blueprint.checkInput(name, e.reporter))
 	}
 	members := b.complete("input", b.Blueprint.Inputs, given, e.reporter)
 	for _, m := range members {

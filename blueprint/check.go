@@ -5,7 +5,6 @@ import (
 	"maps"
 
 	"github.com/terrace/terrace/blueprint/grammar"
-	"github.com/terrace/terrace/blueprint/value"
 )
 
 // site is the place of a term, which decides what its calls may refer to.
@@ -24,9 +23,18 @@ type site struct {
 // checkLater queues a term to be checked once every name is declared.
 func (p *parser) checkLater(t Term, at site) {
 	if t.isDynamic() {
-		p.unchecked = append(p.unchecked, func() {
-			t.eachCall(func(pos Pos, c *call) { p.checkCall(cmp.Or(pos, at.near), c, at) })
-		})
+		p.unchecked = append(p.unchecked, &siteTerm{at, t})
+	}
+}
+
+type siteTerm struct {
+	site
+	term Term
+}
+
+func (p *parser) checkCalls() {
+	for _, queued := range p.unchecked {
+		queued.term.eachCall(func(pos Pos, c *call) { p.checkCall(cmp.Or(pos, queued.near), c, queued.site) })
 	}
 }
 
@@ -46,18 +54,17 @@ func (p *parser) checkCall(pos Pos, c *call, at site) {
 			p.fail(pos, p.checkExpressionPath(pos, c, path, at))
 		}
 	case literal && c.name == "get_input":
-		_, err := p.input(name, p.reporter)
-		p.fail(cmp.Or(c.arguments()[0].pos, pos), err)
+		p.fail(cmp.Or(c.arguments()[0].pos, pos), p.checkInput(name, p.reporter))
 	case literal && s.readsNode && (!at.floating || !isKeyword(name)):
 		p.checkNodeRead(pos, c, name, at)
 	}
 }
 
-func (b *Blueprint) input(name string, r *reporter) (*Parameter, error) {
-	if input, ok := b.inputs[name]; ok {
-		return input, nil
+func (b *Blueprint) checkInput(name string, r *reporter) error {
+	if b.inputs[name] != nil {
+		return nil
 	}
-	return nil, r.unknown("input", name, "inputs", maps.Keys(b.inputs))
+	return r.unknown("input", name, "inputs", maps.Keys(b.inputs))
 }
 
 func (b *Blueprint) unknownNode(id string, r *reporter) *problem {
@@ -110,8 +117,7 @@ func (p *parser) checkExpressionPath(pos Pos, c *call, path []string, at site) e
 	case root == "parameters" && len(path) > 1 && at.parameters.byName[path[1]] == nil:
 		return p.unknown("parameter", path[1], "the workflow's parameters", maps.Keys(at.parameters.byName))
 	case root == "inputs" && len(path) > 1:
-		_, err := p.input(c.qualify(path[1]), p.reporter)
-		return err
+		return p.checkInput(c.qualify(path[1]), p.reporter)
 	case root != "nodes":
 		return nil
 	case at.inputsOnly:
@@ -141,77 +147,4 @@ func (c *call) outputRead(pos Pos, path []string) (Reference, error) {
 		read.Output = path[3]
 	}
 	return read, nil
-}
-
-// references lists the other nodes that a node's properties read at run time,
-// directly or through a property that get_attribute may fall back to.
-func references(node *Node, nodes map[string]*Node) []Reference {
-	var found []Reference
-	var seen map[Reference]bool
-	add := func(read Reference) bool {
-		if seen == nil {
-			seen = map[Reference]bool{}
-		}
-		fresh := !seen[read] && nodes[read.Node] != nil
-		if seen[read] = true; fresh && read.Node != node.ID {
-			found = append(found, read)
-		}
-		return fresh
-	}
-	var search func(t Term, depth int)
-	search = func(t Term, depth int) {
-		t.eachCall(func(pos Pos, c *call) {
-			for _, read := range c.reads(cmp.Or(pos, node.Pos)) {
-				if add(read) && c.name != "expr" && c.name != "get_output" && depth < maxReadDepth {
-					search(nodes[read.Node].fallback(c), depth+1)
-				}
-			}
-		})
-	}
-	search(node.Properties, 0)
-	return found
-}
-
-// reads lists the nodes, named literally, whose runtime properties a call reads.
-func (c *call) reads(pos Pos) []Reference {
-	var reads []Reference
-	if c.program != nil {
-		for _, path := range c.program.Paths() {
-			if read, err := c.outputRead(pos, path); err == nil && path[0] == "nodes" {
-				reads = append(reads, read)
-			}
-		}
-	}
-	if s := signatures[c.name]; !s.readsNode || !s.atRunTime {
-		return reads
-	}
-	read := Reference{Pos: pos}
-	read.Node, _ = c.literal(0)
-	if key, _ := c.literal(1); c.name == "get_output" {
-		read.Output = key
-	} else if key == "outputs" && c.name != "get_attributes_dict" {
-		read.Output, _ = c.literal(2)
-	}
-	return []Reference{read}
-}
-
-// fallback returns the part of the node's properties that a call for an attribute may read.
-func (n *Node) fallback(c *call) Term {
-	arguments := c.written.Static().Items()[1:]
-	paths := []value.Value{value.List(arguments...)}
-	if c.name == "get_attributes_dict" {
-		paths = arguments
-	}
-	var parts []Term
-	for _, path := range paths {
-		t := n.Properties
-		for _, step := range n.propertyPath(asList(path)) {
-			if t.isCall() || step.IsUnknown() {
-				break
-			}
-			t, _ = t.step(step)
-		}
-		parts = append(parts, t)
-	}
-	return listTerm(Pos{}, parts...)
 }

@@ -30,6 +30,8 @@ type declaration struct {
 type schema struct {
 	order  []*declaration
 	byName map[string]*declaration
+	// fallbacks counts those that have a default.
+	fallbacks int
 }
 
 func newSchema(declarations ...*declaration) *schema {
@@ -41,7 +43,9 @@ func newSchema(declarations ...*declaration) *schema {
 		s.byName[d.name] = d
 	}
 	for at, d := range s.order {
-		s.order[at] = s.byName[d.name]
+		if s.order[at] = s.byName[d.name]; s.order[at].hasFallback {
+			s.fallbacks++
+		}
 	}
 	return s
 }

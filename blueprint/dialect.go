@@ -74,31 +74,34 @@ func (d dialect) lift(v value.Value, n *yamltree.Node, pos Pos) Term {
 	if v.Kind() != value.KindMap && v.Kind() != value.KindList {
 		return constant(pos, v)
 	}
-	members := make([]member, 0, v.Len())
-	add := func(key string, item value.Value) {
-		m, at := member{key: key, pos: pos}, len(members)
-		var part *yamltree.Node
-		if n != nil {
-			part = n.Members[at]
-		}
-		if n != nil && n.Keys != nil {
-			m.pos = n.Keys[at].Pos
-		}
-		m.term = d.lift(item, part, pos)
-		members = append(members, m)
-	}
-	for _, item := range v.Items() {
-		add("", item)
-	}
-	for key, item := range v.Entries() {
-		add(key, item)
-	}
+	members := d.liftMembers(v, n, pos)
 	if c := d.call(members); c != nil {
 		return c.term(pos)
 	}
 	t := container(pos, v.Kind(), members)
 	t.raw = t.raw.SensitiveIf(v.IsSensitive())
 	return t
+}
+
+func (d dialect) liftMembers(v value.Value, n *yamltree.Node, pos Pos) []member {
+	members, keys := make([]member, v.Len()), v.Keys()
+	for at := range members {
+		m := member{pos: pos}
+		item, _ := v.Index(at)
+		if keys != nil {
+			m.key, item = keys[at], v.Get(keys[at])
+		}
+		var part *yamltree.Node
+		if n != nil {
+			part = n.Members[at]
+		}
+		if n != nil && keys != nil {
+			m.pos = n.Keys[at].Pos
+		}
+		m.term = d.lift(item, part, pos)
+		members[at] = m
+	}
+	return members
 }
 
 // call recognises a map whose one key is a function's name, or that key and type.

@@ -106,8 +106,11 @@ type evaluator struct {
 	// fetched remembers the inputs and properties read so far; nil marks one still being read.
 	fetched map[fetchKey]*Term
 	trail   []fetchStep
-	calls   int
-	near    Pos
+
+	// These are about the value being evaluated, which is abandoned once it passes a limit.
+	calls     int
+	abandoned bool
+	near      Pos
 }
 
 type fetchKey struct {
@@ -126,13 +129,13 @@ func (b *Bound) evaluator(nodes map[string]*Node) *evaluator {
 
 // evaluate starts on one whole value.
 func (e *evaluator) evaluate(t Term, s scope) Term {
-	e.calls, e.near = 0, t.pos
+	e.calls, e.abandoned, e.near = 0, false, t.pos
 	return e.term(t, s)
 }
 
 func (e *evaluator) term(t Term, s scope) Term {
 	var err error
-	result := t
+	var result Term
 	switch {
 	case !t.isDynamic():
 		return t
@@ -153,9 +156,12 @@ func (e *evaluator) term(t Term, s scope) Term {
 }
 
 func (e *evaluator) call(pos Pos, c call, s scope) (Term, error) {
-	if e.calls++; e.calls > maxCalls {
-		e.errorf(e.near, "", "one value takes more than the limit of %d function calls", maxCalls)
+	if e.abandoned {
 		return constant(pos, value.Unknown()), nil
+	}
+	if e.calls++; e.calls > maxCalls {
+		e.abandoned = true
+		return Term{}, problemf("", "one value takes more than the limit of %d function calls", maxCalls)
 	}
 	if c.fault != nil {
 		return Term{}, c.fault
@@ -231,6 +237,7 @@ func (e *evaluator) fetch(t Term, s scope, label func() string) (Term, error) {
 		}
 		return Term{}, problemf("give one of them a value of its own", "values read each other in a loop: %s -> %s", strings.Join(labels, " -> "), labels[0])
 	case len(e.trail) >= maxReadDepth:
+		e.abandoned = true
 		return Term{}, problemf("", "values read each other deeper than the limit of %d", maxReadDepth)
 	}
 	e.fetched[key], e.trail = nil, append(e.trail, fetchStep{key, label()})

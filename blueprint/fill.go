@@ -57,15 +57,28 @@ func (f *filler) mismatch(t Term, typeName, what string) {
 	f.errorf(cmp.Or(t.pos, f.near), hint, "%s must be of type %s, not %s", what, typeName, grammar.Describe(t.raw.Kind()))
 }
 
-// fields takes each field from given, else from inherited, else from its own default.
 func (f *filler) fields(given, inherited Term, s *schema, path string) Term {
+	return f.bounded(mapTerm(given.pos, f.members(given, inherited, s, path)...))
+}
+
+// bounded refuses what defaults within defaults have blown up.
+func (f *filler) bounded(filled Term) Term {
+	if filled.weight > maxValueBytes {
+		f.fail(cmp.Or(filled.pos, f.near), errTooLarge())
+		return mapTerm(filled.pos)
+	}
+	return filled
+}
+
+// members takes each field from given, else from inherited, else from its own default.
+func (f *filler) members(given, inherited Term, s *schema, path string) []member {
 	for _, m := range given.members() {
 		if s.byName[m.key] == nil && !f.full() {
 			f.errorf(cmp.Or(m.pos, f.near), cmp.Or(choose(m.key, s.names()), "its type does not declare it"), "%s has no property %q", f.subject, join(path, m.key))
 		}
 	}
 	external := f.isExternal(given, inherited, s)
-	members := make([]member, 0, min(len(s.order), given.raw.Len()+max(inherited.raw.Len(), len(s.order)/2)))
+	members := make([]member, 0, min(len(s.order), given.raw.Len()+s.fallbacks+1))
 	for _, d := range s.order {
 		t, ok := f.field(given, inherited, d, path)
 		switch {
@@ -78,12 +91,7 @@ func (f *filler) fields(given, inherited Term, s *schema, path string) Term {
 			f.errorf(cmp.Or(given.pos, f.near), "set it, since it has no default", "%s lacks the required property %q", f.subject, join(path, d.name))
 		}
 	}
-	filled := mapTerm(given.pos, members...)
-	if filled.weight > maxValueBytes {
-		f.fail(cmp.Or(given.pos, f.near), errTooLarge())
-		return mapTerm(given.pos)
-	}
-	return filled
+	return members
 }
 
 func (f *filler) field(given, inherited Term, d *declaration, path string) (Term, bool) {

@@ -31,7 +31,7 @@ func (e *evaluator) input(c *call, s scope) (Term, error) {
 }
 
 func (e *evaluator) readInput(name string, path []value.Value, s scope) (Term, error) {
-	if _, err := e.bound.Blueprint.input(name, e.reporter); err != nil {
+	if err := e.bound.Blueprint.checkInput(name, e.reporter); err != nil {
 		return Term{}, err
 	}
 	return e.descend("input "+strconv.Quote(name), e.bound.inputs[name], path, s)

@@ -198,7 +198,7 @@ func (p *parser) checkGroupPolicies() {
 	check := func(what, section, key string, name Pos, body item) {
 		typed := body.Get("type")
 		if s := schemas[typeKey{section, body.file.qualify(typed.Text())}]; s != nil {
-			p.fillProperties("the "+what, body.get(key), s, name)
+			p.fillProperties("the "+what, body.get(key), &derivedType{properties: s}, name)
 		} else if typed.Text() != "" && !strings.HasPrefix(typed.Text(), "cloudify.policies.") {
 			p.fail(typed.Pos, p.knownIn(section, what+" type")(body.file.qualify(typed.Text())))
 		}

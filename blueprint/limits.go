@@ -15,7 +15,7 @@ const (
 	// maxReadDepth bounds functions whose results hold further functions.
 	maxReadDepth = 50
 	// maxCalls bounds the function calls made for one value.
-	maxCalls       = 1_000_000
+	maxCalls       = 200_000
 	maxInstances   = 100_000
 	maxLinks       = 2_000_000
 	maxDiagnostics = 200

@@ -59,10 +59,7 @@ func (p *parser) readNode(node *Node, d *definition) {
 		node.Origin = typed.file.origin.id
 	}
 	node.Types, node.shortFields = t.lineage, t.shortFields
-	node.Properties = p.fillProperties(node.subject(), d.get("properties"), t.properties, node.Pos)
-	if t.shortFields != nil {
-		node.Properties = lower(node.Properties, t.shortFields)
-	}
+	node.Properties = p.fillProperties(node.subject(), d.get("properties"), t, node.Pos)
 	if !p.budget.admit(node.Properties, node.Pos, p.reporter) {
 		node.Types, node.Properties = nil, Term{}
 	}
@@ -71,9 +68,13 @@ func (p *parser) readNode(node *Node, d *definition) {
 	p.readGuards(node, d, own)
 }
 
-func (p *parser) fillProperties(owner string, body item, s *schema, near Pos) Term {
+func (p *parser) fillProperties(owner string, body item, t *derivedType, near Pos) Term {
 	f := filler{reporter: p.reporter, subject: owner, near: near}
-	return f.fields(p.namedValues(body, near), Term{}, s, "")
+	members := f.members(p.namedValues(body, near), Term{}, t.properties, "")
+	if t.shortFields != nil {
+		return f.bounded(lower(near, members, t.shortFields))
+	}
+	return f.bounded(mapTerm(near, members...))
 }
 
 func (p *parser) checkCondition(when Term) {
@@ -102,7 +103,7 @@ func (p *parser) readRelationship(node *Node, body item) {
 		return
 	}
 	r.Types = t.lineage
-	r.Properties = p.fillProperties("a relationship of "+node.subject(), body.get("properties"), t.properties, r.Pos)
+	r.Properties = p.fillProperties("a relationship of "+node.subject(), body.get("properties"), t, r.Pos)
 	r.SourceOperations = p.operations(t.interfaces["source_interfaces"], body.get("source_interfaces"), r.Pos)
 	r.TargetOperations = p.operations(t.interfaces["target_interfaces"], body.get("target_interfaces"), r.Pos)
 	node.Relationships = append(node.Relationships, r)
@@ -165,7 +166,7 @@ func findHost(node *Node, nodes map[string]*Node, placed map[*Node]bool) string 
 	case node.container != "":
 		node.Host = findHost(nodes[node.container], nodes, placed)
 	default:
-		node.Host = ""
+		node.Host = "" // a copy whose container was left out had one
 	}
 	placed[node] = true
 	return node.Host

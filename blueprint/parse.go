@@ -30,7 +30,7 @@ type parser struct {
 
 	guards         *guardReader
 	budget         budget
-	unchecked      []func()
+	unchecked      []*siteTerm
 	outputsRead    map[Reference]bool
 	operationNames map[string]bool
 }
@@ -78,7 +78,5 @@ func (p *parser) build() {
 		p.guards.planChecks(checks)
 		p.checkLater(checks, site{})
 	}
-	for _, check := range p.unchecked {
-		check()
-	}
+	p.checkCalls()
 }

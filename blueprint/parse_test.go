@@ -19,7 +19,7 @@ node_templates:
     type: terraform.module
     relationship: []
 outputs:
-  id: {value: { get_output: [ netwrok, id ] }}
+  id: {value: { get_output: [ netwark, id ] }}
   at: {value: {expr: inputs.regoin}}
 `)
 	src.Prefix = "my dir"
@@ -36,8 +36,8 @@ my dir/blueprint.yaml:9:5: unknown key "relationship" in node_templates.app
         relationship: []
         ^
   did you mean "relationships"?
-my dir/blueprint.yaml:11:31: unknown node "netwrok"
-      id: {value: { get_output: [ netwrok, id ] }}
+my dir/blueprint.yaml:11:31: unknown node "netwark"
+      id: {value: { get_output: [ netwark, id ] }}
                                   ^
   did you mean "network"?
 my dir/blueprint.yaml:12:15: unknown input "regoin"
@@ -67,15 +67,15 @@ func TestRefusals(t *testing.T) {
 		terrace + node("renamed_from: a"):                                         "still a node",
 		terrace + node("when: nodes.a.outputs.x"):                                 "when cannot read nodes",
 		terrace + node("when: {get_secret: x}"):                                   "when cannot use get_secret",
-		terrace + node("plan_checks: [{rule: destory == 0}]"):                     "unknown name destory",
+		terrace + node("plan_checks: [{rule: destroys == 0}]"):                    "unknown name destroys",
 		terrace + "plan_checks: [{message: x}]":                                   "has no rule",
-		terrace + "resource_groups: {g: 'adress == 1'}":                           "unknown name adress",
+		terrace + "resource_groups: {g: 'addresses == 1'}":                        "unknown name addresses",
 		terrace + output("{expr: 1 +}"):                                           "invalid expression",
 		terrace + output("{expr: nodes.b.outputs.x}"):                             `unknown node "b"`,
 		terrace + output("{expr: 'nodes[lower(\"A\")].outputs'}"):                 "a node that it names",
 		terrace + output("{expr: parameters.x}"):                                  "only a workflow's steps",
 		terrace + "inputs: {a: {default: {expr: inputs.b}}}":                      `unknown input "b"`,
-		terrace + steps("{operation: stpo}"):                                      `did you mean "stop"?`,
+		terrace + steps("{operation: stap}"):                                      `did you mean "stop"?`,
 		terrace + steps("{operation: stop, node_ids: b}"):                         `unknown node "b"`,
 		terrace + steps("{operation: stop, where: 'stat == 1'}"):                  "unknown name stat",
 		terrace + steps("{operation: stop, when: parameters.x}"):                  `unknown parameter "x"`,

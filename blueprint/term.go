@@ -3,7 +3,6 @@ package blueprint
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/blueprint/yamltree"
@@ -56,8 +55,8 @@ func (t Term) Static() value.Value {
 func (t Term) At(path ...string) Term {
 	for _, key := range path {
 		step := value.String(key)
-		if at, err := strconv.Atoi(key); err == nil && t.raw.Kind() == value.KindList {
-			step = value.Int(at)
+		if t.is(value.KindList) {
+			step, _ = value.Number(key) // anything else is null, which no list has
 		}
 		part, _ := t.step(step)
 		part.pos = cmp.Or(part.pos, t.pos)
@@ -197,10 +196,13 @@ func (t Term) step(step value.Value) (Term, bool) {
 
 // stepInto takes a key of a map, or an index of a list, negative from the end.
 func stepInto(v, step value.Value) (value.Value, bool) {
-	if at, ok := step.AsInt(); ok && v.Kind() == value.KindList {
+	if v.Kind() != value.KindList {
+		return v.Lookup(step.Text())
+	}
+	if at, ok := step.AsInt(); ok {
 		return v.Index(at)
 	}
-	return v.Lookup(step.Text())
+	return value.Null(), false
 }
 
 // eachCall visits every call within t, those in arguments included.

@@ -151,18 +151,14 @@ func (p *parser) shortModule(pos Pos) *derivedType {
 	}
 }
 
-// lower moves a short module's fields into resource_config.
-func lower(properties Term, fields *schema) Term {
-	config := make([]member, 0, properties.raw.Len())
-	top := make([]member, 0, properties.raw.Len()+1)
-	for _, m := range properties.members() {
-		if fields.byName[m.key] != nil {
-			config = append(config, m)
-		} else {
-			top = append(top, m)
-		}
+// lower makes a short module's properties, moving its fields, which its type declares first, into resource_config.
+func lower(pos Pos, members []member, fields *schema) Term {
+	end := 0
+	for end < len(members) && fields.byName[members[end].key] != nil {
+		end++
 	}
-	return mapTerm(properties.pos, append(top, member{resourceConfig, properties.pos, mapTerm(properties.pos, config...)})...)
+	config := member{resourceConfig, pos, mapTerm(pos, members[:end:end]...)}
+	return mapTerm(pos, append(members[end:], config)...)
 }
 
 // propertyPath lets a path name a short module's properties as they were written.

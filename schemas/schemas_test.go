@@ -79,7 +79,7 @@ outputs: {id: {value: 1}}
 		t.Fatal(err)
 	}
 	for word, typo := range map[string]string{
-		"terrace_1_0": "terrace_1", "node_templates": "nodes", "default": "defualt", "valid_values": "valid",
+		"terrace_1_0": "terrace_1", "node_templates": "nodes", "default": "defaults", "valid_values": "valid",
 		"protect: true": "protect: 1", "rule:": "rules:", "variables": "vars", ", target: net": "",
 		"max_retries": "retries", "operation:": "op:", "value: 1": "description: x",
 	} {
