@@ -34,7 +34,7 @@ func (s *session) configure(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := s.openGuarded(ctx, m, false); err != nil {
+		if err := s.openGuarded(ctx, m); err != nil {
 			return err
 		}
 	}
@@ -148,15 +148,17 @@ func (s *session) approve(ctx context.Context, p *plan) error {
 	return s.op.Review(ctx, summary)
 }
 
-// needsApply also counts what only the state would notice: drift, and a source's new data sources and dependencies.
+// needsApply also counts what only the state would notice: drift, and a source's new data sources
+// and dependencies. An older Terraform's plan tells of neither drift nor outputs.
 func (s *session) needsApply(p *plan) bool {
 	w, applied := s.work, s.record.Applied
-	return p.Differs || len(p.Summary.Drift) > 0 || w.state.Text == nil || applied != nil && applied.Reach != w.Reach
+	return p.Differs || len(p.Summary.Drift) > 0 || w.state.Text == nil || !w.tf.Streams() || applied != nil && applied.Reach != w.Reach
 }
 
 func (s *session) apply(ctx context.Context, p *plan) error {
 	var err error
 	if s.needsApply(p) {
+		s.noteReplacements(p)
 		err = s.attempting(ctx, true, false, func() error { return s.applyPlanFile(ctx, p) })
 	} else {
 		err = s.accept(ctx)
@@ -167,6 +169,19 @@ func (s *session) apply(ctx context.Context, p *plan) error {
 	s.op.Instance.Runtime = s.op.Instance.Runtime.Without("plan", "plain_text_plan")
 	s.setDrifts(value.Map())
 	return s.checkOutputSecrets()
+}
+
+// noteReplacements lets a later run tell an old object in the state from its replacement.
+func (s *session) noteReplacements(p *plan) {
+	objects := s.work.state.Objects()
+	for _, change := range p.Summary.Changes {
+		if change.Action == plugins.Replace {
+			if s.record.Replacing == nil {
+				s.record.Replacing = map[string][]string{}
+			}
+			s.record.Replacing[change.Address] = objects[change.Address]
+		}
+	}
 }
 
 func (s *session) applyPlanFile(ctx context.Context, p *plan) error {
@@ -204,6 +219,10 @@ func (s *session) adopt(ctx context.Context) error {
 	if s.work.state.IsEmpty() && !s.op.Inputs.Get("force").IsTrue() {
 		return final(fmt.Errorf("the state in %s is empty, so there is nothing to adopt; check the backend's settings, "+
 			"or pass force: true to start afresh there", describe(is)))
+	}
+	// It changes nothing, but from now on this configuration counts as the applied one.
+	if err := s.op.Review(ctx, &plugins.Plan{}); err != nil {
+		return err
 	}
 	if err := errors.Join(s.claim(), s.releaseClaim(was, is)); err != nil {
 		return err

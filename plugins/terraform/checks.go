@@ -91,7 +91,7 @@ func checkerTask(name string) func(*session, context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := s.openGuarded(ctx, m, false); err != nil {
+		if err := s.openGuarded(ctx, m); err != nil {
 			return err
 		}
 		if name == "terratag" {

@@ -47,7 +47,7 @@ func (s *session) destroy(ctx context.Context, inputs value.Value, keepOverrides
 	}
 	w := s.work
 	if p.Differs || !w.state.IsEmpty() {
-		s.record.Unfinished = true
+		s.record.Unfinished, s.record.Removing = true, true
 		c := s.changing(ctx, false, func() error { return s.applyPlanFile(ctx, p) })
 		if c.err != nil || w.state.HasObjects() && w.isTargeted() {
 			return s.conclude(ctx, c)
@@ -82,26 +82,40 @@ func (s *session) planRemoval(ctx context.Context, inputs value.Value) (*plan, e
 		s.op.Log(plugins.Warn, "a later run added resources without being applied whole, so its source and inputs are used for the removal")
 	}
 	m, err := s.recorded(later)
+	if err == nil {
+		err = s.openForRemoval(ctx, m, inputs)
+	}
+	if err == nil && s.checkLocation() != nil {
+		// A value that was taken afresh says where the state is, and is from before a migration.
+		if m, err = s.load(*s.record.Current()); err == nil {
+			err = s.openForRemoval(ctx, m, inputs)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	if m, err = s.overridden(ctx, m, inputs); err != nil {
+	if err := s.guard(true); err != nil {
 		return nil, err
+	}
+	return s.makePlan(ctx, true)
+}
+
+func (s *session) openForRemoval(ctx context.Context, m *module, inputs value.Value) error {
+	m, err := s.overridden(ctx, m, inputs)
+	if err != nil {
+		return err
 	}
 	if _, err := s.finder.Terraform(ctx, m.Binary, binaryRequest(s.op)); err != nil {
 		s.op.Log(plugins.Warn, fmt.Sprintf("the binary that applied the module cannot be had (%v); looking for another", err))
 		if m.Binary, err = s.binarySpec(m.Binary); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if s.op.Task != "terrace.destroy" {
 		m.settings.Flags = m.settings.Flags.Without("target", "exclude") // they would leave resources behind
 	}
 	m.settings.Upgrade = false
-	if err := s.openGuarded(ctx, m, true); err != nil {
-		return nil, err
-	}
-	return s.makePlan(ctx, true)
+	return s.open(ctx, m)
 }
 
 // overridden lays a removal's inputs over the recorded module.

@@ -269,7 +269,7 @@ func (s *session) guard(removing bool) error {
 		problem = fmt.Sprintf("is another one: its lineage is %s, not %s", is.Lineage, was.Lineage)
 	case is.Serial < was.Serial:
 		problem = fmt.Sprintf("is older than the last one seen: its serial is %d, not %d", is.Serial, was.Serial)
-	case !is.HasObjects && !removing && !s.record.Unfinished:
+	case !is.HasObjects && !removing && !s.record.Removing:
 		problem = "has become empty"
 	}
 	if problem != "" {
@@ -307,22 +307,20 @@ func (s *session) doubt() string {
 		return ""
 	}
 	objects := s.work.state.Objects()
-	missing := slices.DeleteFunc(slices.Clone(s.record.InDoubt), func(address string) bool { return objects[address] != nil })
+	missing := slices.DeleteFunc(slices.Clone(s.record.InDoubt), func(address string) bool {
+		return slices.ContainsFunc(objects[address], func(id string) bool { return !slices.Contains(s.record.Replacing[address], id) })
+	})
 	if len(missing) == 0 {
 		return ""
 	}
-	return "Terraform was killed after it began to create " + strings.Join(missing, ", ") +
+	return "Terraform was cut short after it began to create " + strings.Join(missing, ", ") +
 		"; the state lacks these, so look for them, and import or delete any that exist"
 }
 
 // openGuarded opens a module on the state that the record knows.
-func (s *session) openGuarded(ctx context.Context, m *module, removing bool) error {
-	earlier := s.work
+func (s *session) openGuarded(ctx context.Context, m *module) error {
 	if err := s.open(ctx, m); err != nil {
 		return err
 	}
-	if doubt := s.doubt(); doubt != "" && s.work != earlier {
-		s.op.Log(plugins.Warn, doubt)
-	}
-	return s.guard(removing)
+	return s.guard(false)
 }

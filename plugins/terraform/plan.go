@@ -107,6 +107,11 @@ func (s *session) show(ctx context.Context, p *plan) (*report.Shown, error) {
 	}
 	shown.Value = s.op.Conceal(shown.Value)
 	p.shown, p.json, p.Summary = &shown, text, shown.Summary()
+	// Terraform 0.13 calls every output new.
+	p.Summary.Outputs = slices.DeleteFunc(p.Summary.Outputs, func(c plugins.Change) bool {
+		stored, _ := value.ParseJSON(w.state.OutputValues[c.Address]) // null if there is none
+		return c.Action == plugins.Create && c.After.Equal(stored.Get("value"))
+	})
 	return p.shown, nil
 }
 
@@ -122,7 +127,7 @@ func (s *session) summarise(ctx context.Context, p *plan, detailed, driftCheck b
 		return nil, final(err)
 	}
 	// Only the full plan can tell drift from noise.
-	unclear := !p.removal && len(p.Summary.Drift) > 0 || p.Differs && !p.Summary.Differs()
+	unclear := !p.removal && len(p.Summary.Drift) > 0 || p.Differs && !p.Summary.Differs() || !s.work.tf.Streams()
 	if unclear || detailed && p.Differs {
 		if _, err := s.show(ctx, p); err != nil {
 			return nil, err
@@ -187,7 +192,7 @@ func (s *session) planToday(ctx context.Context, inputs value.Value, policy fetc
 	if err != nil {
 		return nil, err
 	}
-	if err := s.openGuarded(ctx, m, false); err != nil {
+	if err := s.openGuarded(ctx, m); err != nil {
 		return nil, err
 	}
 	return s.makePlan(ctx, false)

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/terrace/terrace/plugins"
@@ -110,11 +111,15 @@ type RootModule struct {
 // Variable is a declared input variable.
 type Variable = config.Variable
 
-// FindRootModules lists the root modules of a tree.
+// FindRootModules lists the root modules of a tree. A variable that the module's own files set is not required.
 func FindRootModules(files fs.FS) ([]RootModule, error) {
 	found, err := config.FindRoots(files)
 	var roots []RootModule
 	for _, m := range found {
+		automatic := m.AutomaticVariables(files)
+		for at, v := range m.Variables {
+			m.Variables[at].Required = v.Required && !slices.Contains(automatic, v.Name)
+		}
 		roots = append(roots, RootModule{Dir: m.Dir, Variables: m.Variables, Outputs: m.Outputs})
 	}
 	return roots, err

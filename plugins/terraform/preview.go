@@ -122,7 +122,7 @@ func (s *session) planWithUnknowns(ctx context.Context, m *module) (*plan, error
 		}
 		maps.Copy(m.files, rewritten)
 	}
-	if err := s.openGuarded(ctx, m, false); err != nil {
+	if err := s.openGuarded(ctx, m); err != nil {
 		return nil, err
 	}
 	if len(names) > 0 && s.work.downloadsConfigureProviders() {

@@ -23,14 +23,18 @@ const obfuscated = "**********"
 // marker follows the secrets that Terraform was not told are secrets.
 func (s *session) marker() report.Marker {
 	w := s.work
+	sources := []value.Value{w.Settings}
+	if current := s.record.Current(); current != nil {
+		sources = append(sources, current.Settings) // the state was made with these
+	}
 	var seeds []string
 	for _, v := range w.config.Variables {
-		given, ok := w.settings.Variables.Lookup(v.Name)
-		if !ok {
-			given = w.Settings.Get(settings.EnvironmentKey, "TF_VAR_"+v.Name)
+		if v.Sensitive && w.tf.Streams() {
+			continue
 		}
-		if !v.Sensitive || !w.tf.Streams() {
-			seeds = append(seeds, sensitiveNames(v.Name, given)...)
+		for _, flat := range sources {
+			seeds = slices.Concat(seeds, sensitiveNames(v.Name, flat.Get(settings.VariablesKey, v.Name)),
+				sensitiveNames(v.Name, flat.Get(settings.EnvironmentKey, "TF_VAR_"+v.Name)))
 		}
 	}
 	return report.Marker{Flow: w.config.Derived(seeds), Schema: s.record.Schema}
@@ -90,6 +94,7 @@ func (s *session) publish(ctx context.Context) error {
 	s.set(executableKey, value.String(w.tf.Binary.Path))
 	s.set(versionKey, versionProperty(w.tf.Binary))
 	s.set("last_source_location", value.String(source.Redact(w.Settings.Get(settings.SourceKey, "location").Text())))
+	err = s.publishGenerated()
 	for output, secret := range w.settings.OutputSecrets.Entries() {
 		if entry, ok := outputs.Lookup(output); ok && s.record.Current() != nil {
 			err = errors.Join(err, s.op.Secrets.SetSecret(secret.Text(), value.String(settings.Text(entry.Get("value"))).Sensitive()))
@@ -141,6 +146,6 @@ func (s *session) setDrifts(drifts value.Value) {
 
 func (s *session) unpublish() {
 	s.op.Instance.Runtime = s.op.Instance.Runtime.Without("resources", "state", "outputs", "drifts", "is_drifted",
-		"plan", "plain_text_plan", "last_source_location", executableKey, versionKey,
+		"plan", "plain_text_plan", "last_source_location", executableKey, versionKey, generatedKey,
 		"infracost", "plain_text_infracost", "opa_evaluation_result", "opa_evaluation_result_json")
 }

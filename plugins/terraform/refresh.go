@@ -32,7 +32,7 @@ func (s *session) openExisting(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.openGuarded(ctx, m, false)
+	return s.openGuarded(ctx, m)
 }
 
 // findDrifts sets drifts and is_drifted, which say whether an apply would change a resource.

@@ -110,6 +110,8 @@ func (r *runner) Release(instanceID string) error {
 	if s == nil {
 		return nil
 	}
+	s.running.Lock()
+	defer s.running.Unlock()
 	return s.release()
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/plugins"
@@ -19,7 +20,9 @@ import (
 // session is one module instance in one execution.
 type session struct {
 	*runner
-	dir workdir.Dir
+	// running guards the rest, against a dependent that borrows the instance's files.
+	running sync.Mutex
+	dir     workdir.Dir
 	// work is the initialised directory, which consecutive operations share.
 	work *work
 	// layout is what is on disk, even if initialising it failed.
@@ -36,6 +39,8 @@ type session struct {
 }
 
 func (s *session) run(ctx context.Context, op *plugins.Operation, task func(*session, context.Context) error) (plugins.Result, error) {
+	s.running.Lock()
+	defer s.running.Unlock()
 	s.op, s.result, s.readOnly = op, plugins.Result{}, false
 	err := s.recover(ctx)
 	if err == nil {
@@ -123,7 +128,7 @@ func (s *session) changing(ctx context.Context, overwrite bool, command func() e
 		s.work = nil
 		return change{err: errors.Join(err, takeErr), moved: true, added: true}
 	}
-	unsaved := killed || w.hasErroredState() && err != nil
+	unsaved := killed || err != nil && (w.hasErroredState() || s.doubt() != "")
 	moved := unsaved || !bytes.Equal(before.Text, w.state.Text)
 	// A mere look at a state that has gone wrong must not make the record accept it.
 	if moved {

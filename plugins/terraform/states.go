@@ -26,7 +26,7 @@ func (s *session) importResource(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.openGuarded(ctx, m, false); err != nil {
+	if err := s.openGuarded(ctx, m); err != nil {
 		return err
 	}
 	w := s.work

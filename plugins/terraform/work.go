@@ -86,10 +86,17 @@ func (s *session) openWith(ctx context.Context, m *module, generated record.Gene
 		return err
 	}
 	s.warnOfDroppedVariables()
+	s.borrowFiles()
 	if err := s.initialise(ctx, false, nil); err != nil {
 		return err
 	}
-	return s.findState(ctx)
+	if err := s.findState(ctx); err != nil {
+		return err
+	}
+	if doubt := s.doubt(); doubt != "" {
+		s.op.Log(plugins.Warn, doubt)
+	}
+	return nil
 }
 
 func (s *session) lay(m *module, generated record.Generated) error {

@@ -120,7 +120,8 @@ func (t *Terraform) textErrors(lines []string) []Diagnostic {
 		line = strings.TrimLeft(patterns().decoration.ReplaceAllString(line, ""), "╷╵")
 		line = strings.TrimPrefix(strings.TrimPrefix(line, "│ "), "│")
 		if heading := patterns().heading.FindStringSubmatch(line); heading != nil {
-			if current = &warning; heading[1] == "Error" {
+			// Some versions head their preamble as an error too.
+			if current = &warning; heading[1] == "Error" && !strings.Contains(heading[2], "encountered problems during") {
 				errors = append(errors, Diagnostic{Summary: heading[2]})
 				current = &errors[len(errors)-1]
 			}

@@ -27,7 +27,11 @@ type Record struct {
 	Attempt *Snapshot `json:"attempt,omitempty"`
 	// Unfinished is set if the state may have moved away from Applied.
 	Unfinished bool `json:"unfinished,omitempty"`
-	// InDoubt lists the resources that a killed command had begun to create.
+	// Removing is set once a destroy has begun, which explains a state that is empty.
+	Removing bool `json:"removing,omitempty"`
+	// Replacing holds the ids that resources had before an unfinished apply set out to replace them.
+	Replacing map[string][]string `json:"replacing,omitempty"`
+	// InDoubt lists the resources that a command had begun to create, when it could not leave a whole state.
 	InDoubt []string `json:"in_doubt,omitempty"`
 	Place   Place    `json:"place,omitzero"`
 	// Overrides outlive a destroy that keeps the node. Otherwise each snapshot has its own.

@@ -44,9 +44,9 @@ type Freshness struct {
 // Freshened returns a recorded flat map with today's credentials.
 func (f Freshness) Freshened(recorded, today value.Value) value.Value {
 	for _, key := range []string{EnvironmentKey, BackendKey, BackendConfigKey, ProviderKey} {
-		if fresh, ok := today.Lookup(key); ok {
-			recorded = withUnlessEmpty(recorded, key, f.merge(recorded.Get(key), fresh))
-		}
+		rule := f
+		rule.SecretsOnly = f.SecretsOnly || key == BackendKey || key == BackendConfigKey
+		recorded = withUnlessEmpty(recorded, key, rule.merge(recorded.Get(key), today.Get(key)))
 	}
 	variables := recorded.Get(VariablesKey)
 	for name, was := range variables.Entries() {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/terrace/terrace/plugins"
@@ -29,8 +28,8 @@ func isTerraforms(name string) bool {
 
 func (l *Layout) scan() (source.Tree, error) {
 	return source.Scan(l.Dir.Tree(""), source.ScanOptions{ExactModes: true, Skip: func(name string, _ fs.DirEntry) bool {
-		inRoot, ok := l.inRoot(name)
-		return ok && isTerraforms(inRoot)
+		name, ok := inRoot(l.Source.Root, name)
+		return ok && isTerraforms(name)
 	}})
 }
 
@@ -83,34 +82,51 @@ func Carried(load func(id string) (source.Tree, error), generated record.Generat
 	return sorted(carried), errors.Join(errBefore, errNow)
 }
 
-// Leave reduces the directory to the given generated files, less Terraform's
-// own. One that is there already is not touched, as another node may be reading it.
-func (l *Layout) Leave(blobs plugins.Blobs, generated source.Tree) error {
-	wanted := generated.Filter(func(f source.File) bool {
-		name, ok := l.inRoot(f.Path)
+// Visible returns generated files less Terraform's own.
+func Visible(generated source.Tree, root string) source.Tree {
+	return generated.Filter(func(f source.File) bool {
+		name, ok := inRoot(root, f.Path)
 		return !ok || !within(name, DataDir) && name != LockFile && name != ErroredFile
 	})
-	if len(wanted.Files) == 0 || l.Dir.Unsettled() {
-		return l.Dir.Remove()
+}
+
+// Leave reduces the directory to the visible ones of the given generated files.
+func (l *Layout) Leave(blobs plugins.Blobs, generated source.Tree) error {
+	return l.Dir.reduce(blobs, Visible(generated, l.Source.Root))
+}
+
+// reduce makes the directory hold only the wanted files. One that is there
+// already is not touched, as another node may be reading it.
+func (d Dir) reduce(blobs plugins.Blobs, wanted source.Tree) error {
+	if len(wanted.Files) == 0 || d.Unsettled() {
+		return d.Remove()
 	}
-	for _, name := range []string{l.Dir.Private(""), l.Root(DataDir)} {
-		if err := removeAll(name); err != nil {
-			return err
+	if err := errors.Join(removeAll(d.Private("")), os.MkdirAll(d.Tree(""), 0o700)); err != nil {
+		return err
+	}
+	var unwanted []string
+	present, err := source.Scan(d.Tree(""), source.ScanOptions{ExactModes: true, Skip: func(name string, entry fs.DirEntry) bool {
+		_, listed := wanted.Lookup(name)
+		if listed || entry.IsDir() && len(wanted.Under(name)) > 0 {
+			return false
 		}
-	}
-	present, err := source.Scan(l.Dir.Tree(""), source.ScanOptions{ExactModes: true})
+		unwanted = append(unwanted, name)
+		return true
+	}})
 	if err != nil {
 		return err
 	}
-	for _, file := range slices.Backward(present.Files) {
-		if want, _ := wanted.Lookup(file.Path); want != file && len(wanted.Under(file.Path)) == 0 {
-			if err := os.RemoveAll(l.Dir.Tree(file.Path)); err != nil {
-				return err
-			}
+	missing := wanted.Filter(func(want source.File) bool {
+		file, ok := present.Lookup(want.Path)
+		if ok && file.Mode.Type() != want.Mode.Type() {
+			unwanted = append(unwanted, want.Path)
+		}
+		return want != file
+	})
+	for _, name := range unwanted {
+		if err := removeAll(d.Tree(name)); err != nil {
+			return err
 		}
 	}
-	return wanted.Filter(func(want source.File) bool {
-		file, _ := present.Lookup(want.Path)
-		return want != file
-	}).Restore(blobs, l.Dir.Tree(""))
+	return missing.Restore(blobs, d.Tree(""))
 }

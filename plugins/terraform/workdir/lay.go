@@ -78,21 +78,22 @@ func sorted(files []source.File) source.Tree {
 
 // Lay builds the directory anew.
 func (d Dir) Lay(blobs plugins.Blobs, c Contents) (*Layout, error) {
-	if err := errors.Join(d.Remove(), os.MkdirAll(d.Private(""), 0o700)); err != nil {
+	if err := errors.Join(d.reduce(blobs, c.Generated), os.MkdirAll(d.Private(""), 0o700)); err != nil {
 		return nil, err
 	}
 	l := &Layout{Dir: d, Source: c.Source, Placed: map[string]string{}, Shadowed: map[string]source.File{}}
 	copied := Reached(c.Tree, c.Reach).Filter(func(f source.File) bool {
-		inRoot, ok := l.inRoot(f.Path)
-		return !ok || !isTerraforms(inRoot) && !within(inRoot, DataDir)
+		name, ok := inRoot(c.Source.Root, f.Path)
+		return !ok || !isTerraforms(name) && !within(name, DataDir)
 	})
 	for _, file := range copied.Files {
 		l.Placed[file.Path] = identity(file)
 	}
-	if err := copied.Restore(blobs, d.Tree("")); err != nil {
-		return nil, err
-	}
-	if err := c.Generated.Restore(blobs, d.Tree("")); err != nil {
+	untouched := copied.Filter(func(f source.File) bool {
+		_, changed := c.Generated.Lookup(f.Path)
+		return !changed
+	})
+	if err := untouched.Restore(blobs, d.Tree("")); err != nil {
 		return nil, err
 	}
 	// Links cost one entry for each neighbour, so only a module that may need them gets them.
@@ -131,11 +132,12 @@ func (l *Layout) link(reach config.Reach, dir string) error {
 // Root returns the path of a file of the root module.
 func (l *Layout) Root(name string) string { return l.Dir.Tree(path.Join(l.Source.Root, name)) }
 
-func (l *Layout) inRoot(name string) (string, bool) {
-	if l.Source.Root == "." {
+// inRoot returns a file's path from the root module, if it is below that.
+func inRoot(root, name string) (string, bool) {
+	if root == "." {
 		return name, true
 	}
-	return strings.CutPrefix(name, l.Source.Root+"/")
+	return strings.CutPrefix(name, root+"/")
 }
 
 // Place writes files of ours into the root module.

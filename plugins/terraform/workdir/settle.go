@@ -1,7 +1,6 @@
 package workdir
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -11,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -25,6 +25,7 @@ const (
 	pendingFile = "pending.json"
 	journalFile = "journal"
 	rescuedDir  = ".rescued"
+	leastRoom   = 4 << 20
 
 	// Terraform empties the state before each write, so a look often finds it torn and must come again soon.
 	checkpointInterval = 20 * time.Millisecond
@@ -63,6 +64,9 @@ func PutState(name string, state []byte) error {
 
 // Begin marks the directory unsettled, in a way that survives a power cut.
 func (d Dir) Begin(p Pending) error {
+	if err := d.checkRoom(p.State); err != nil {
+		return err
+	}
 	text, err := json.Marshal(p)
 	if err != nil {
 		return err
@@ -71,6 +75,20 @@ func (d Dir) Begin(p Pending) error {
 		return err
 	}
 	return syncPath(d.Private(""))
+}
+
+// checkRoom refuses to start a command that could not write down what it did.
+func (d Dir) checkRoom(state string) error {
+	// The state, its backup, and the store's copies of it, with room to grow.
+	needed := uint64(leastRoom)
+	if info, err := os.Stat(state); err == nil {
+		needed += 4 * uint64(info.Size())
+	}
+	var disk syscall.Statfs_t
+	if syscall.Statfs(string(d), &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < needed {
+		return fmt.Errorf("the disk that holds %s has less than %d MiB free, so Terraform might fail to write its state; make room", d, needed>>20)
+	}
+	return nil
 }
 
 // Unsettled reports whether a command's results have yet to be taken in.
@@ -131,19 +149,19 @@ func save(open OpenKeeper, state []byte, mode plugins.SaveMode) error {
 // Settle takes a command's state and generated files into the store, and
 // removes the state from disk. Nothing may be running in the directory.
 //
-// exited says that the command ended by itself. If it did not, the record gets
-// the resources that it had begun to create. After an error the directory
-// stays unsettled for the next run, unless no retry could help.
+// exited says that the command ended by itself. If it did not, or left no whole
+// state, the record gets the resources that it had begun to create. After an
+// error the directory stays unsettled for the next run, unless no retry could help.
 func (d Dir) Settle(open OpenKeeper, exited bool) error {
 	p, err := d.pending()
 	if err != nil || p == nil {
 		return err
 	}
-	refusal, err := d.takeState(open, p, exited)
+	whole, refusal, err := d.takeState(open, p)
 	if err != nil {
 		return fmt.Errorf("cannot save the state: %w; it is kept at %s, where the next run will find it", err, p.State)
 	}
-	if err := d.takeFiles(open, p.Layout, exited); err != nil {
+	if err := d.takeFiles(open, p.Layout, exited && whole); err != nil {
 		return fmt.Errorf("cannot save the files that the module generated: %w; they are kept in %s, "+
 			"where the next run will find them", err, d.Tree(""))
 	}
@@ -155,34 +173,33 @@ func (d Dir) Settle(open OpenKeeper, exited bool) error {
 	return refusal
 }
 
-// takeState returns a refusal for a state that the store will never take, having moved it to safety.
-func (d Dir) takeState(open OpenKeeper, p *Pending, exited bool) (refusal, err error) {
+// takeState reports whether the store now has the command's last state. It
+// returns a refusal for one that the store will never take, having moved it to safety.
+func (d Dir) takeState(open OpenKeeper, p *Pending) (whole bool, refusal, err error) {
 	state, err := os.ReadFile(p.State)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && (len(bytes.TrimSpace(state)) == 0 || sha256.Sum256(state) == p.Before) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
+	switch {
+	case errors.Is(err, fs.ErrNotExist), err == nil && sha256.Sum256(state) == p.Before && len(state) > 0:
+		return true, nil, nil
+	case err != nil:
+		return false, nil, err
+	case !json.Valid(state):
+		return false, nil, nil // cut short in mid-write; the last checkpoint stands
 	}
 	mode := plugins.Version
 	if p.Overwrite {
 		mode = plugins.Overwrite
 	}
 	err = save(open, state, mode)
-	torn := errors.Is(err, plugins.ErrTornState)
-	if torn && !exited {
-		return nil, nil // cut short in mid-write; the last checkpoint stands
-	}
-	if !torn && !errors.Is(err, plugins.ErrStaleState) {
-		return nil, err
+	if !errors.Is(err, plugins.ErrTornState) && !errors.Is(err, plugins.ErrStaleState) {
+		return err == nil, nil, err
 	}
 	rescued := d.beside(rescuedDir) + time.Now().UTC().Format("-20060102-150405.000") + ".tfstate"
 	refusal = fmt.Errorf("the state that Terraform left was not saved: %w; it is now at %s, "+
 		"and `terrace state push --force` would put it in place of the stored one", err, rescued)
-	return refusal, errors.Join(os.MkdirAll(filepath.Dir(rescued), 0o700), os.Rename(p.State, rescued))
+	return false, refusal, errors.Join(os.MkdirAll(filepath.Dir(rescued), 0o700), os.Rename(p.State, rescued))
 }
 
-func (d Dir) takeFiles(open OpenKeeper, layout *Layout, exited bool) error {
+func (d Dir) takeFiles(open OpenKeeper, layout *Layout, whole bool) error {
 	keeper, err := open()
 	if err != nil {
 		return err
@@ -192,13 +209,13 @@ func (d Dir) takeFiles(open OpenKeeper, layout *Layout, exited bool) error {
 		return err
 	}
 	tree, err := layout.generated()
-	if errors.Is(err, fs.ErrNotExist) || err == nil && exited && r.Current().Generated == (record.Generated{Tree: tree.ID(), Over: layout.Source}) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && whole && r.Current().Generated == (record.Generated{Tree: tree.ID(), Over: layout.Source}) {
 		return nil
 	}
 	if r.Current().Generated, err = layout.Keep(keeper); err != nil {
 		return err
 	}
-	if !exited {
+	if !whole {
 		journal, _ := os.ReadFile(d.Private(journalFile)) // a command that never started has none
 		r.InDoubt = slices.Compact(slices.Sorted(slices.Values(append(r.InDoubt, report.Begun(journal)...))))
 	}

@@ -152,7 +152,7 @@ func begin(t *testing.T, layout *workdir.Layout, state string) string {
 
 func TestAStateThatCannotBeSavedStaysForTheNextRun(t *testing.T) {
 	k, layout := lay(t)
-	name := begin(t, layout, "newest")
+	name := begin(t, layout, `"newest"`)
 	k.failure = syscall.ENOSPC
 	if err := layout.Dir.Settle(k.open, true); !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), name) {
 		t.Fatalf("got %v", err)
@@ -162,7 +162,7 @@ func TestAStateThatCannotBeSavedStaysForTheNextRun(t *testing.T) {
 	}
 	k.failure = nil
 	check(t, layout.Dir.Settle(k.open, false))
-	if _, err := os.Stat(name); k.state != "newest" || err == nil || layout.Dir.Unsettled() {
+	if _, err := os.Stat(name); k.state != `"newest"` || err == nil || layout.Dir.Unsettled() {
 		t.Errorf("stored %q, and the file gives %v", k.state, err)
 	}
 }
@@ -170,7 +170,7 @@ func TestAStateThatCannotBeSavedStaysForTheNextRun(t *testing.T) {
 func TestAStateThatTheStoreRefusesIsNeverDroppedSilently(t *testing.T) {
 	for _, failure := range []error{plugins.ErrStaleState, plugins.ErrTornState} {
 		k, layout := lay(t)
-		begin(t, layout, "foreign")
+		begin(t, layout, `"foreign"`)
 		k.failure = failure
 		err := layout.Dir.Settle(k.open, true)
 		check(t, layout.Dir.Remove())
@@ -181,15 +181,15 @@ func TestAStateThatTheStoreRefusesIsNeverDroppedSilently(t *testing.T) {
 	}
 }
 
-func TestAPowerCutLeavesTheCheckpointAndNamesWhatWasBegun(t *testing.T) {
-	for _, left := range []string{"", `{"version": 4, "ser`} {
+func TestAStateCutShortLeavesTheCheckpointAndNamesWhatWasBegun(t *testing.T) {
+	for left, exited := range map[string]bool{"": false, " ": true, `{"ver`: false, `{"version": 4, "ser`: true} {
 		k, layout := lay(t)
 		begin(t, layout, left)
 		k.state, k.failure = "checkpoint", plugins.ErrTornState
 		journal, err := layout.Dir.CreateOutput(true)
 		check(t, err)
 		_, err = journal.WriteString("a.b: Creating...\n")
-		check(t, errors.Join(err, journal.Close(), layout.Dir.Settle(k.open, false)))
+		check(t, errors.Join(err, journal.Close(), layout.Dir.Settle(k.open, exited)))
 		if r, err := record.Load(k); err != nil || k.state != "checkpoint" || !slices.Equal(r.InDoubt, []string{"a.b"}) {
 			t.Errorf("got %+v, %v", r, err)
 		}
