@@ -18,6 +18,8 @@ import (
 type Deletion struct {
 	// Force deletes one that is installed, or that others depend on. Its states stay in the store.
 	Force bool
+	// Recursive first deletes its children.
+	Recursive bool
 	// Owner is the deployment whose component this one is, if that is who asks.
 	Owner string
 }
@@ -34,6 +36,11 @@ func (e *Engine) DeleteDeployment(id string, how Deletion) error {
 }
 
 func (e *Engine) delete(d *deploy.Deployment, how Deletion) error {
+	if how.Recursive {
+		if err := e.deleteChildren(d); err != nil {
+			return err
+		}
+	}
 	if !how.Force {
 		if err := refuseInstalled(d); err != nil {
 			return fmt.Errorf("%w; --force deletes it and leaves its resources behind", err)
@@ -53,6 +60,16 @@ func (e *Engine) delete(d *deploy.Deployment, how Deletion) error {
 		return e.setWorkAside(d.ID)
 	}
 	return e.removeWork(d.ID)
+}
+
+func (e *Engine) deleteChildren(d *deploy.Deployment) error {
+	children, err := d.Children()
+	for _, child := range children {
+		if err := e.DeleteDeployment(child, Deletion{Recursive: true, Owner: d.ID}); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 // setWorkAside keeps whatever an interrupted run left, out of reach of a new deployment with the same id.

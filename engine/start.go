@@ -51,14 +51,6 @@ func (e *Engine) check(d *deploy.Deployment, call Invocation) (request, error) {
 	}}, nil
 }
 
-func (t *turn) invoke(d *deploy.Deployment, call Invocation) (*run.Report, error) {
-	asked, err := t.engine.check(d, call)
-	if err != nil {
-		return nil, err
-	}
-	return t.run(d, asked, func(r *run.Run) error { return t.perform(r, asked) })
-}
-
 // Start runs a workflow to its end. A report comes even with an error, if anything began.
 func (e *Engine) Start(deploymentID string, call Invocation, control Control) (*run.Report, error) {
 	t := e.newTurn(deploymentID, call.Workflow, control)
@@ -67,7 +59,11 @@ func (e *Engine) Start(deploymentID string, call Invocation, control Control) (*
 		if err != nil {
 			return nil, err
 		}
-		return t.invoke(d, call)
+		asked, err := e.check(d, call)
+		if err != nil {
+			return nil, err
+		}
+		return t.run(d, asked, func(r *run.Run) error { return t.perform(r, asked) })
 	})
 }
 
@@ -122,7 +118,11 @@ func (e *Engine) Uninstall(deploymentID string, call Invocation, control Control
 		if err != nil {
 			return nil, err
 		}
-		report, err := t.invoke(d, call)
+		asked, err := e.check(d, call)
+		if err != nil {
+			return nil, err
+		}
+		report, err := t.run(d, asked, func(r *run.Run) error { return t.perform(r, asked) })
 		if err != nil || control.Options.DryRun {
 			return report, err
 		}
@@ -130,7 +130,7 @@ func (e *Engine) Uninstall(deploymentID string, call Invocation, control Control
 		if err := refuseInstalled(d); err != nil {
 			return report, err
 		}
-		if err := e.delete(d, Deletion{Force: call.Force}); err != nil {
+		if err := e.delete(d, Deletion{Force: call.Force, Recursive: asked.Workflow.Parameters.Get("recursive").IsTrue()}); err != nil {
 			return report, err
 		}
 		_, err = e.DeleteBlueprintIfUnused(d.BlueprintID)
@@ -138,14 +138,9 @@ func (e *Engine) Uninstall(deploymentID string, call Invocation, control Control
 	})
 }
 
-// uninstallChildren uninstalls the deployments labelled as children, other than components, which go with their nodes.
 func (t *turn) uninstallChildren(r *run.Run, parent workflow.Request) error {
 	e, id := t.engine, r.Deployment.ID
-	children, err := e.store.Labelled(deploy.ParentLabel, id)
-	if err != nil {
-		return err
-	}
-	components, err := e.store.Providers(id, deploy.ComponentCause)
+	children, err := r.Deployment.Children()
 	if err != nil {
 		return err
 	}
@@ -154,9 +149,6 @@ func (t *turn) uninstallChildren(r *run.Run, parent workflow.Request) error {
 		value.Entry{Key: "ignore_failure", Value: value.Bool(parent.Parameters.Get("ignore_failure").IsTrue())},
 	)
 	for _, child := range children {
-		if child == id || slices.Contains(components, child) {
-			continue
-		}
 		r.Announce("uninstalling the child deployment %s", child)
 		control := Control{Options: r.Options, Signals: r.Signals, Observer: run.Observer{Ask: r.Observer.Ask}}
 		call := Invocation{Workflow: "uninstall", Parameters: blueprint.Given{Values: parameters}, Force: parent.Force, Owner: id}

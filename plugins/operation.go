@@ -20,7 +20,7 @@ type Operation struct {
 	// Instance is what the operation acts on. In a relationship operation it is
 	// the same pointer as Source or Target, which are otherwise nil.
 	Instance, Source, Target *Instance
-	// Targets resolves the instances that Instance has relationships to, for reading.
+	// Targets resolves the instances that Instance depends on, by relationship or by reference, for reading.
 	Targets func() []*Instance
 
 	// Tree is the id, in Keeper, of the blueprint's files.

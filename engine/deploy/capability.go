@@ -74,12 +74,16 @@ func (d *Deployment) Dependents(asking string, installedOnly bool) ([]string, er
 	if err != nil {
 		return nil, err
 	}
+	children, err := d.Children()
+	if err != nil {
+		return nil, err
+	}
 	components, err := s.Providers(d.ID, ComponentCause)
 	if err != nil {
 		return nil, err
 	}
 	var dependents []string
-	for _, id := range consumers {
+	for _, id := range append(consumers, children...) {
 		consumer, err := d.catalog.Load(id)
 		if err != nil {
 			return nil, err
@@ -89,6 +93,17 @@ func (d *Deployment) Dependents(asking string, installedOnly bool) ([]string, er
 		}
 	}
 	return dependents, nil
+}
+
+// Children returns the ids of the deployments labelled as this one's children,
+// other than its components, which go with their nodes.
+func (d *Deployment) Children() ([]string, error) {
+	children, err := d.catalog.Store.Labelled(ParentLabel, d.ID)
+	if err != nil {
+		return nil, err
+	}
+	components, err := d.catalog.Store.Providers(d.ID, ComponentCause)
+	return slices.DeleteFunc(children, func(id string) bool { return id == d.ID || slices.Contains(components, id) }), err
 }
 
 // capabilityProviders returns the deployments that get_capability names outright.

@@ -67,7 +67,7 @@ func (s *Sequence) handOver(c Call, number int) (*handover, error) {
 			subject, view, op.Instance = target, targetView, op.Target
 		}
 	}
-	op.Targets = func() []*plugins.Instance { return r.describeTargets(view, c.Removal) }
+	op.Targets = func() []*plugins.Instance { return r.describeTargets(subject, view, c.Removal) }
 	keeper := state.NewKeeper(r.Store, state.Owner{DeploymentID: r.Deployment.ID, NodeID: subject.NodeID, InstanceID: subject.ID})
 	if op.Keeper = keeper; c.preview != nil {
 		op.Keeper, op.Preview = keeper.ForPreview(), *c.preview
@@ -124,12 +124,10 @@ func (r *Run) describe(i *deploy.Instance, view *deploy.View, removal bool) *plu
 	}
 }
 
-func (r *Run) describeTargets(view *deploy.View, removal bool) []*plugins.Instance {
+func (r *Run) describeTargets(i *deploy.Instance, view *deploy.View, removal bool) []*plugins.Instance {
 	var targets []*plugins.Instance
-	for _, link := range view.Place.Links {
-		if target := r.Deployment.Instance(link.Target); target != nil {
-			targets = append(targets, r.describe(target, viewFor(target, removal), removal))
-		}
+	for _, target := range r.Deployment.Dependencies(i, view) {
+		targets = append(targets, r.describe(target, viewFor(target, removal), removal))
 	}
 	return targets
 }

@@ -116,14 +116,16 @@ func (r *Run) Skip(i *deploy.Instance, reason string) {
 	})
 }
 
-// Conclude reports what a task has done to its instance. A reason given earlier stands.
+// Conclude reports what a task has done to its instance. An earlier reason or failure stands.
 func (s *Sequence) Conclude(status Status, reason string) {
 	s.Run.Note(s.Instance, func(report *NodeReport) {
-		if report.Status == Destroy && status == Create {
-			status = Change
-		}
-		if report.Status == Skipped || report.Status == Error {
+		switch {
+		case report.Status == Error:
+			return
+		case report.Status == Skipped:
 			report.Reason = ""
+		case report.Status == Destroy && status == Create:
+			status = Change
 		}
 		report.Status, report.Reason = status, cmp.Or(report.Reason, reason)
 	})
