@@ -53,6 +53,9 @@ func (e *Engine) delete(d *deploy.Deployment, how Deletion) error {
 			return fmt.Errorf("deployment %s depends on %q; delete that first, or pass --force", run.Enumerate(dependents), d.ID)
 		}
 	}
+	if err := e.recoverWorkNow(d.ID, d.Instances); err != nil {
+		return err
+	}
 	if err := e.store.Write(func(tx *store.Tx) error { return tx.DeleteDeployment(d.ID) }); err != nil {
 		return err
 	}

@@ -19,7 +19,10 @@ func (e *Engine) buryDead(deploymentID string) error {
 	}
 	for _, execution := range active {
 		name := presenceLock(execution.ID)
-		// Looking inside the transaction keeps a resume from starting between the look and the write.
+		if alive, _ := e.locks.Held(name); alive {
+			continue
+		}
+		// Looking again inside the transaction keeps a resume from starting between the look and the write.
 		err := e.store.Write(func(tx *store.Tx) error {
 			if alive, err := e.locks.Held(name); alive || err != nil {
 				return err
@@ -46,26 +49,31 @@ func (e *Engine) describeDoubts(execution store.Execution) (string, error) {
 	return "in doubt: " + strings.Join(steps, "; "), err
 }
 
-// doubtsOf describes what the deployment's last run left in doubt, if anything.
+// doubtsOf describes what an earlier run left in doubt. Runs that only looked, or failed, do not settle that.
 func (e *Engine) doubtsOf(deploymentID, currentID string) (string, error) {
 	if err := e.buryDead(deploymentID); err != nil {
 		return "", err
 	}
-	last, err := e.store.LastEndedExecution(deploymentID)
+	last, err := e.store.LastCutShort(deploymentID)
 	if store.IsNotFound(err) {
 		return "", nil
 	}
 	if err != nil {
 		return "", err
 	}
-	doubts, err := e.describeDoubts(last)
-	if doubts == "" {
+	later, err := e.store.ExecutionsEndedAfter(last)
+	if err != nil || last.Status == store.Completed || slices.ContainsFunc(later, settles) {
 		return "", err
 	}
+	doubts, err := e.describeDoubts(last)
 	if last.ID == currentID {
 		return "this execution was cut short; " + doubts, err
 	}
 	return fmt.Sprintf("the last %s was cut short; %s", last.WorkflowID, doubts), err
+}
+
+func settles(execution store.Execution) bool {
+	return execution.Status == store.Completed && resumable(execution)
 }
 
 // Choice names an execution: by its id, or as a deployment's latest.
@@ -161,11 +169,28 @@ func (e *Engine) Resume(resume Resume, control Control) (*run.Report, error) {
 			options.Parallelism = asked.Options.Parallelism
 		}
 		d, err := e.catalog.Load(execution.DeploymentID)
+		if err == nil && asked.Converge != nil {
+			err = e.followDefinition(execution, d.DefinitionID)
+		}
 		if err != nil {
 			return nil, err
 		}
 		return t.run(d, asked, func(r *run.Run) error { return t.perform(r, asked) })
 	})
+}
+
+// followDefinition keeps a resumed apply or update from reporting success for
+// a blueprint and inputs other than those that its operations ran with.
+func (e *Engine) followDefinition(execution store.Execution, current int64) error {
+	journal, err := e.store.Journal(execution.ID)
+	switch stored := run.StoredDefinition(journal); {
+	case err != nil || stored == current:
+		return err
+	case stored == 0:
+		return fmt.Errorf("execution %s (%s) ended before it stored its blueprint and inputs, and left nothing to resume; run the command again",
+			execution.ID, execution.WorkflowID)
+	}
+	return e.store.Write(func(tx *store.Tx) error { return run.ForgetFinished(tx, execution.ID, journal) })
 }
 
 func (e *Engine) checkResume(id string, resume Resume) (request, error) {
@@ -194,14 +219,11 @@ func (e *Engine) checkResume(id string, resume Resume) (request, error) {
 
 // refuseOvertaken keeps a resume from skipping work that a later execution has undone.
 func (e *Engine) refuseOvertaken(execution store.Execution) error {
-	executions, err := e.store.Executions(execution.DeploymentID)
+	later, err := e.store.ExecutionsEndedAfter(execution)
 	if err != nil {
 		return err
 	}
-	for _, other := range executions {
-		if other.ID == execution.ID || !other.EndedAt.After(execution.EndedAt) {
-			continue
-		}
+	for _, other := range later {
 		journal, err := e.store.Journal(other.ID)
 		if err != nil {
 			return err

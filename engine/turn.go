@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -49,9 +50,15 @@ type turn struct {
 type BusyError struct{ DeploymentID, Holder string }
 
 func (e *BusyError) Error() string {
-	return fmt.Sprintf("deployment %q is busy with %s; wait for it with --queue, or stop it with: terrace executions cancel -d %[1]s",
-		e.DeploymentID, e.Holder)
+	remedy := "try again when it has ended"
+	if strings.Contains(e.Holder, executionInHolder) {
+		remedy = "wait for it with --queue, or stop it with: terrace executions cancel -d " + e.DeploymentID
+	}
+	return fmt.Sprintf("deployment %q is busy with %s; %s", e.DeploymentID, e.Holder, remedy)
 }
+
+// executionInHolder is absent from the description of a holder that cannot be cancelled, such as a plan.
+const executionInHolder = ", execution "
 
 func deploymentLock(id string) string { return "deployment-" + id }
 
@@ -109,7 +116,7 @@ func (t *turn) lock() (*lock.Lock, error) {
 	e, id := t.engine, t.execution.DeploymentID
 	holder := t.execution.WorkflowID
 	if !t.preview {
-		holder += ", execution " + t.execution.ID
+		holder += executionInHolder + t.execution.ID
 	}
 	held, err := e.locks.Try(deploymentLock(id), holder)
 	busy, isBusy := errors.AsType[*lock.HeldError](err)
@@ -195,7 +202,14 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 	if doubts != "" {
 		r.Warn(doubts)
 	}
-	return r.Finish(body(r))
+	err = e.recoverWork(r.Signals.Stop, d.ID, d.Instances, r.Warn)
+	if errors.Is(err, context.Canceled) {
+		err = fmt.Errorf("%w: %w", run.ErrCancelled, err)
+	}
+	if err == nil {
+		err = body(r)
+	}
+	return r.Finish(err)
 }
 
 // perform runs a request, for the first time or again.

@@ -30,6 +30,13 @@ type Collected struct {
 // alone, it calls downloads to clear the plugins' caches.
 func (e *Engine) Collect(before time.Time, downloads func(unusedSince time.Time) (int, error)) (removed Collected, err error) {
 	err = e.store.Alone(func() error {
+		if err := e.recoverAllWork(); err != nil {
+			return err
+		}
+		// Downloads go first, because removing them needs no room on a full disk.
+		if removed.Downloads, err = downloads(before); err != nil {
+			return err
+		}
 		err := e.store.Write(func(tx *store.Tx) (err error) {
 			if removed.Executions, err = tx.DeleteExecutions(before); err != nil {
 				return err
@@ -42,9 +49,6 @@ func (e *Engine) Collect(before time.Time, downloads func(unusedSince time.Time)
 			return err
 		})
 		if err != nil {
-			return err
-		}
-		if removed.Downloads, err = downloads(before); err != nil {
 			return err
 		}
 		return e.store.Compact()

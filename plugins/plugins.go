@@ -24,6 +24,20 @@ type Plugin struct {
 	Repeatable bool
 	// Begin is called at most once in an execution, before its first operation of this plugin.
 	Begin func(Execution) Runner
+	// Recover, if set, is called before a deployment's work directory is used or
+	// deleted. It waits, until ctx ends, for the processes that outlived an earlier
+	// run, takes in what they left, and removes what that run would have removed.
+	Recover func(ctx context.Context, recovery Recovery) error
+}
+
+// Recovery is a deployment's work directory, which need not exist, while no run is using it.
+type Recovery struct {
+	// Dir is [Execution.Dir].
+	Dir string
+	// Keeper returns the storage of the instance whose directory has a name, or nil.
+	Keeper func(name string) Keeper
+	// Warn tells the user something about the instance whose directory has a name.
+	Warn func(name, message string)
 }
 
 // Workflow runs one operation on the instances of a node type, in dependency

@@ -6,26 +6,41 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
 // Backup writes a consistent copy of the store to a new file, while others go
 // on writing. The copy is as encrypted as the store, and holds no key.
 func (s *Store) Backup(path string) error {
-	if err := createPrivate(path); err != nil {
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%s exists, and a backup replaces nothing; choose a new name", path)
+	}
+	// Only a whole copy gets the name, so that a crash leaves nothing that passes for a backup.
+	copied, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
 		return err
 	}
-	if _, err := s.readers.Exec(`VACUUM INTO $1`, path); err != nil {
-		return errors.Join(err, os.Remove(path))
+	defer func() { _ = copied.Cleanup() }() // a failure has its own error
+	if _, err := s.readers.Exec(`VACUUM INTO $1`, copied.Name()); err != nil {
+		return err
 	}
-	return errors.Join(syncPath(path), syncPath(filepath.Dir(path)))
+	if err := copied.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(path))
 }
 
 // Restore makes a backup the store of dir, which must not have one. It leaves
 // nothing there unless the backup is whole and keyFile opens it.
 func Restore(backup, dir, keyFile string) (err error) {
 	target := filepath.Join(dir, FileName)
-	if _, err := os.Stat(target); err == nil {
-		return fmt.Errorf("%s already holds a store, which a restore never replaces; move it away, or restore into another TERRACE_HOME", dir)
+	// SQLite would replay another store's log into the restored one.
+	for _, name := range []string{target, target + "-wal"} {
+		if _, err := os.Stat(name); err == nil {
+			return fmt.Errorf("%s already holds a store, which a restore never replaces; "+
+				"move %s* away, or restore into another TERRACE_HOME", dir, target)
+		}
 	}
 	if _, err := readKeys(keyFile); err != nil {
 		return fmt.Errorf("a backup needs the key of the store that it came from; copy it to %s, or name it with TERRACE_KEY_FILE: %w", keyFile, err)

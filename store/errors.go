@@ -23,7 +23,7 @@ type WriteError struct {
 }
 
 func (e *WriteError) Error() string {
-	return fmt.Sprintf("cannot write to the store in %s: %v", e.Dir, e.Err)
+	return fmt.Sprintf("cannot write to the store in %s: %v; check that its disk has room and is writable", e.Dir, e.Err)
 }
 
 func (e *WriteError) Unwrap() error { return e.Err }

@@ -104,8 +104,22 @@ func (s *Store) ActiveExecutions(deploymentID string) ([]Execution, error) {
 		selectExecutions+` WHERE `+matching("deployment_id", deploymentID)+` AND ended_at IS NULL ORDER BY number`, deploymentID)
 }
 
-// LastEndedExecution returns the latest of a deployment's executions that has run and ended.
-func (s *Store) LastEndedExecution(deploymentID string) (Execution, error) {
-	return one(s.readers, &NotFoundError{"execution of deployment", deploymentID}, s.scanExecution, selectExecutions+`
-		WHERE deployment_id = $1 AND started_at IS NOT NULL AND ended_at IS NOT NULL ORDER BY number DESC LIMIT 1`, deploymentID)
+// ExecutionStatus returns where an execution stands, and decrypts nothing.
+func (s *Store) ExecutionStatus(id string) (Status, error) {
+	status, err := one(s.readers, &NotFoundError{"execution", id}, column[string], `SELECT status FROM executions WHERE id = $1`, id)
+	return Status(status), err
+}
+
+// LastCutShort returns the deployment's execution that last ended with a step still running.
+func (s *Store) LastCutShort(deploymentID string) (Execution, error) {
+	return one(s.readers, &NotFoundError{"unfinished execution of deployment", deploymentID}, s.scanExecution, selectExecutions+`
+		WHERE deployment_id = $1 AND ended_at IS NOT NULL
+		AND EXISTS (SELECT 1 FROM journal WHERE execution_id = executions.id AND journal.status = 'running')
+		ORDER BY ended_at DESC LIMIT 1`, deploymentID)
+}
+
+// ExecutionsEndedAfter lists the other executions of an execution's deployment that ended later than it did.
+func (s *Store) ExecutionsEndedAfter(e Execution) ([]Execution, error) {
+	return all(s.readers, s.scanExecution,
+		selectExecutions+` WHERE deployment_id = $1 AND ended_at > $2 ORDER BY ended_at`, e.DeploymentID, e.EndedAt.UnixMilli())
 }

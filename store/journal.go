@@ -30,3 +30,8 @@ func (s *Store) Journal(executionID string) ([]JournalEntry, error) {
 	scan := func(rows *sql.Rows, e *JournalEntry) error { return rows.Scan(&e.Step, &e.Status, &e.Note) }
 	return all(s.readers, scan, `SELECT step, status, note FROM journal WHERE execution_id = $1 ORDER BY step`, executionID)
 }
+
+// DeleteJournalEntry makes a resume forget a step.
+func (t *Tx) DeleteJournalEntry(executionID, step string) error {
+	return t.exec(`DELETE FROM journal WHERE execution_id = $1 AND step = $2`, executionID, step)
+}

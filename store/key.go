@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/chacha20poly1305"
 )
@@ -25,8 +26,7 @@ func (s *Store) unlock() error {
 	case missing && len(proofs) > 0:
 		return fmt.Errorf("its key file %s is missing; put the key back, or name it with TERRACE_KEY_FILE", s.keyFile)
 	case missing:
-		keys = [][]byte{randomBytes(chacha20poly1305.KeySize)}
-		err = writeKeys(s.keyFile, keys...)
+		keys, err = createKey(s.keyFile)
 	}
 	if err != nil {
 		return err
@@ -45,7 +45,24 @@ func (s *Store) unlock() error {
 			return nil
 		}
 	}
-	return fmt.Errorf("%s is the wrong key for it; name the right one with TERRACE_KEY_FILE", s.keyFile)
+	return fmt.Errorf("%s is the wrong key for it; name the right one with TERRACE_KEY_FILE "+
+		"(a rotation keeps the earlier key beside the new one, in a file that ends in .old)", s.keyFile)
+}
+
+// createKey makes a key file, or reads the one that another new store has just made.
+func createKey(path string) ([][]byte, error) {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	turn := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	_ = turn.Lock() // NFS cannot lock a directory, which is no reason to go without a key
+	defer turn.Close()
+	if keys, err := readKeys(path); !errors.Is(err, os.ErrNotExist) {
+		return keys, err
+	}
+	key := randomBytes(chacha20poly1305.KeySize)
+	return [][]byte{key}, writeKeys(path, key)
 }
 
 // readKeys reads a key per line. There are two only if a rotation was cut short.
@@ -56,7 +73,7 @@ func readKeys(path string) ([][]byte, error) {
 	}
 	malformed := fmt.Errorf("%s is not a key file, which holds 64 hexadecimal digits", path)
 	var keys [][]byte
-	for line := range strings.FieldsSeq(string(text)) {
+	for line := range strings.FieldsSeq(strings.TrimPrefix(string(text), "\ufeff")) {
 		key, err := hex.DecodeString(line)
 		if err != nil || len(key) != chacha20poly1305.KeySize {
 			return nil, malformed
@@ -75,9 +92,6 @@ func writeKeys(path string, keys ...[]byte) error {
 		text = append(hex.AppendEncode(text, key), '\n')
 	}
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
 	if err := renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}
@@ -97,9 +111,14 @@ func syncPath(path string) error {
 // now holds the old key, which earlier backups still need. Both keys are in the
 // key file while it works, so a crash at any point leaves a store that opens.
 func (s *Store) RotateKey() (retired string, err error) {
-	retired = s.keyFile + time.Now().UTC().Format(".20060102T150405.000.old")
+	// Replacing a link would leave the old key where its owner keeps the real one.
+	keyFile, err := filepath.EvalSymlinks(s.keyFile)
+	if err != nil {
+		return "", err
+	}
+	retired = keyFile + time.Now().UTC().Format(".20060102T150405.000.old")
 	return retired, s.Alone(func() error {
-		old, err := readKeys(s.keyFile)
+		old, err := readKeys(keyFile)
 		if err != nil {
 			return err
 		}
@@ -108,14 +127,17 @@ func (s *Store) RotateKey() (retired string, err error) {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(writeKeys(retired, old...), writeKeys(s.keyFile, append(old, key)...)); err != nil {
+		if err := writeKeys(retired, old...); err != nil {
+			return err
+		}
+		if err := writeKeys(keyFile, append(old, key)...); err != nil {
 			return err
 		}
 		if err := s.Write(func(t *Tx) error { return t.reseal(next) }); err != nil {
 			return err
 		}
 		s.cipher = next
-		if err := writeKeys(s.keyFile, key); err != nil {
+		if err := writeKeys(keyFile, key); err != nil {
 			return err
 		}
 		return s.Compact()

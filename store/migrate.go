@@ -12,8 +12,8 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-func (s *Store) migrate() error {
-	names, err := fs.Glob(migrations, "migrations/*.sql")
+func (s *Store) migrate(scripts fs.FS) error {
+	names, err := fs.Glob(scripts, "migrations/*.sql")
 	if err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (s *Store) migrate() error {
 		return fmt.Errorf("its format is version %d, and this terrace reads up to %d; use a newer terrace", version, len(names))
 	}
 	for ; version < len(names); version++ {
-		script, err := migrations.ReadFile(names[version])
+		script, err := fs.ReadFile(scripts, names[version])
 		if err != nil {
 			return err
 		}

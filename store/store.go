@@ -72,7 +72,7 @@ func (s *Store) open() (err error) {
 	if s.readers, err = connect(path, ""); err != nil {
 		return err
 	}
-	if err := s.migrate(); err != nil {
+	if err := s.migrate(migrations); err != nil {
 		return err
 	}
 	return s.unlock()

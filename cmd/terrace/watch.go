@@ -141,7 +141,8 @@ func (a *app) present(p performance, report *run.Report, took time.Duration) {
 // continuation tells how to carry on after a run that did not get through.
 func (a *app) continuation(p performance, report *run.Report, err error) string {
 	_, incomplete := errors.AsType[*run.IncompleteError](err)
-	if report.DryRun || p.mode != display.Narrate || !incomplete && !errors.Is(err, run.ErrCancelled) {
+	_, unwritable := errors.AsType[*store.WriteError](err)
+	if report.DryRun || p.mode != display.Narrate || !incomplete && !unwritable && !errors.Is(err, run.ErrCancelled) {
 		return ""
 	}
 	place := []string{"-d", report.DeploymentID}

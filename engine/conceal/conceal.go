@@ -6,12 +6,14 @@ package conceal
 
 import (
 	"encoding/base64"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -85,13 +87,15 @@ func spellings(secret string) []string {
 	}
 	quoted := value.String(trimmed).JSON()
 	escaped := string(quoted[1 : len(quoted)-1])
-	forms := []string{
+	forms := append(withinBase64(trimmed),
 		trimmed,
 		escaped,
 		strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`).Replace(escaped), // Terraform's jsonencode
+		asciiOnly(escaped), // Python's json.dumps
 		url.QueryEscape(trimmed),
+		strings.ReplaceAll(url.QueryEscape(trimmed), "+", "%20"),
 		base64.StdEncoding.EncodeToString([]byte(secret)),
-	}
+	)
 	for line := range strings.Lines(trimmed) {
 		if line = strings.TrimSpace(line); len(line) >= shortestLine {
 			forms = append(forms, line)
@@ -99,6 +103,31 @@ func spellings(secret string) []string {
 	}
 	slices.Sort(forms)
 	return slices.Compact(forms)
+}
+
+// withinBase64 returns how a secret reads in the encoding of a longer text, such as
+// a login or a file: for each alignment, the digits that depend on the secret alone.
+func withinBase64(secret string) (forms []string) {
+	if len(secret) < shortestLine {
+		return nil
+	}
+	for offset := range 3 {
+		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, offset), secret...))
+		forms = append(forms, encoded[(8*offset+5)/6:8*(offset+len(secret))/6])
+	}
+	return forms
+}
+
+func asciiOnly(text string) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit < utf8.RuneSelf {
+			out = append(out, byte(unit))
+		} else {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return string(out)
 }
 
 // Text returns text with every secret masked.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -73,7 +74,13 @@ func (d Dir) Held(name string) (bool, error) {
 }
 
 // Release frees the lock. Its file stays, because others may be waiting on it.
-func (l *Lock) Release() error { return l.file.Close() }
+func (l *Lock) Release() error {
+	_ = os.Truncate(l.file.Path(), 0) // so that the next holder is never taken for this one
+	return l.file.Close()
+}
 
 // Remove deletes a lock that nobody can be waiting for.
 func (d Dir) Remove(name string) error { return os.RemoveAll(filepath.Join(string(d), name)) }
+
+// Names lists the locks that have been taken and not removed.
+func (d Dir) Names() ([]string, error) { return fs.Glob(os.DirFS(string(d)), "*") }

@@ -77,7 +77,7 @@ func (s *Sequence) Call(c Call) (result plugins.Result, err error) {
 	switch {
 	case !deploy.Mapped(c.Operation):
 	case !c.Check && r.earlier[s.step(c)].Status == store.StepDone:
-	case r.Signals.Stop.Err() != nil:
+	case r.stopped():
 		return result, ErrCancelled
 	case r.Options.DryRun && c.preview == nil:
 		err = s.rehearse(c)

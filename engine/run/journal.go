@@ -1,12 +1,49 @@
 package run
 
 import (
+	"strconv"
+
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/store"
 )
 
 // statesMovedStep is in the journal of every execution that changed an instance's state.
 const statesMovedStep = "states moved"
+
+// definitionStep notes the definition that an execution last stored for its deployment.
+const definitionStep = "definition stored"
+
+// StoredDefinition returns the id of the definition that an execution stored, or 0.
+func StoredDefinition(journal []store.JournalEntry) int64 {
+	for _, entry := range journal {
+		if entry.Step == definitionStep {
+			id, _ := strconv.ParseInt(entry.Note, 10, 64) // saveDeployment wrote it
+			return id
+		}
+	}
+	return 0
+}
+
+func (r *Run) saveDeployment(tx *store.Tx) error {
+	if err := r.Deployment.Save(tx); err != nil {
+		return err
+	}
+	id := strconv.FormatInt(r.Deployment.DefinitionID, 10)
+	return tx.PutJournalEntry(r.Execution.ID, store.JournalEntry{Step: definitionStep, Status: store.StepDone, Note: id})
+}
+
+// ForgetFinished makes a resume consider the finished operations of a journal again.
+func ForgetFinished(tx *store.Tx, executionID string, journal []store.JournalEntry) error {
+	for _, entry := range journal {
+		if entry.Status != store.StepDone || entry.Step == statesMovedStep || entry.Step == definitionStep {
+			continue
+		}
+		if err := tx.DeleteJournalEntry(executionID, entry.Step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // MovedStates reports whether an execution changed any instance's state, which
 // makes the journals of earlier ones untrue.

@@ -51,7 +51,7 @@ func (r *Run) Confirm(ctx context.Context, question Question) error {
 
 func (s *Sequence) review(ctx context.Context, c Call, plan *plugins.Plan) error {
 	r := s.Run
-	if r.Signals.Stop.Err() != nil {
+	if r.stopped() {
 		return ErrCancelled
 	}
 	if err := s.checkGuards(c, plan); err != nil {

@@ -126,6 +126,9 @@ func (r *Run) Finish(outcome error) (*Report, error) {
 		errs = append(errs, runner.Close())
 	}
 	if fatal := r.recorder.failure(); fatal != nil && !errors.Is(outcome, fatal) {
+		if errors.Is(outcome, ErrCancelled) {
+			errs[0] = nil // it was the failure that stopped the run, and no person
+		}
 		errs = append(errs, fatal)
 	}
 	err := errors.Join(errs...)
@@ -166,7 +169,7 @@ func (r *Run) SaveDeployment() error {
 	if r.Options.DryRun {
 		return nil
 	}
-	return r.recorder.commit(r.Deployment.Save)
+	return r.recorder.commit(r.saveDeployment)
 }
 
 func (r *Run) runner(name string) (plugins.Runner, error) {

@@ -61,9 +61,17 @@ func (s *Signals) Raise(level store.Status) {
 
 // Heed raises the signal that another process has asked for through the store, if any.
 func (s *Signals) Heed(from *store.Store, executionID string) {
-	if execution, err := from.Execution(executionID); err == nil {
-		s.Raise(execution.Status)
+	if status, err := from.ExecutionStatus(executionID); err == nil {
+		s.Raise(status)
 	}
+}
+
+// stopped looks in the store itself, so that nothing starts once a cancel has returned.
+func (r *Run) stopped() bool {
+	if !r.Preview {
+		r.Signals.Heed(r.Store, r.Execution.ID)
+	}
+	return r.Signals.Stop.Err() != nil
 }
 
 // Poll calls look a few times a second until quit is closed. Other processes

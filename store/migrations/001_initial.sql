@@ -119,6 +119,7 @@ CREATE TABLE journal (
   note         TEXT NOT NULL,
   PRIMARY KEY (execution_id, step)
 );
+CREATE INDEX journal_in_doubt ON journal (execution_id) WHERE status = 'running';
 
 CREATE TABLE events (
   id             INTEGER PRIMARY KEY AUTOINCREMENT,
