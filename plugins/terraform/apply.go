@@ -108,6 +108,7 @@ func (s *session) reload(ctx context.Context) error {
 		if err := s.destroy(ctx, value.Null(), true); err != nil {
 			return err
 		}
+		s.result.Skipped = ""
 		if p, err = s.planToday(ctx, s.sourceInputs(), fetchAll); err != nil {
 			return err
 		}

@@ -76,12 +76,12 @@ func (s *session) planRemoval(ctx context.Context, inputs value.Value) (*plan, e
 			return nil, err
 		}
 	}
-	// Properties follow the last success, so only their secrets suit a later attempt.
-	later := s.record.Partial != nil && s.record.Applied != nil
-	if later {
+	if s.record.Partial != nil && s.record.Applied != nil {
 		s.op.Log(plugins.Warn, "a later run added resources without being applied whole, so its source and inputs are used for the removal")
 	}
-	m, err := s.recorded(later)
+	// An uninstall's properties have the inputs of the last success. Any others may name another endpoint.
+	uninstalling := s.op.Task == "cloudify_tf.tasks.destroy" || s.op.Task == PreviewTask
+	m, err := s.recorded(!uninstalling || s.record.Partial != nil)
 	if err == nil {
 		err = s.openForRemoval(ctx, m, inputs)
 	}

@@ -50,7 +50,7 @@ func (f Freshness) Freshened(recorded, today value.Value) value.Value {
 	}
 	variables := recorded.Get(VariablesKey)
 	for name, was := range variables.Entries() {
-		if fresh, ok := today.Get(VariablesKey).Lookup(name); ok && f.Variable(name) {
+		if fresh, ok := today.Get(VariablesKey).Lookup(name); ok && !fresh.Equal(was) && f.Variable(name) {
 			variables = variables.With(name, f.merge(was, fresh))
 		}
 	}
