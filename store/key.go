@@ -144,11 +144,15 @@ func (s *Store) RotateKey() (retired string, err error) {
 	})
 }
 
-// reseal asks the schema for the sealed columns, so that none can be forgotten.
-func (t *Tx) reseal(next sealer) error {
-	names, err := all(t.sql, column[string], `
+// sealedColumns asks the schema, so that none can be forgotten. Each is TABLE.COLUMN.
+func sealedColumns(db querier) ([]string, error) {
+	return all(db, column[string], `
 		SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
 		WHERE t.type = 'table' AND c.name GLOB 'sealed_*'`)
+}
+
+func (t *Tx) reseal(next sealer) error {
+	names, err := sealedColumns(t.sql)
 	if err != nil {
 		return err
 	}
