@@ -1,7 +1,6 @@
 package blueprint
 
 import (
-	"cmp"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -20,7 +19,8 @@ type Resize struct {
 }
 
 // Layout returns the instances that a deployment should have, in the order of
-// their nodes. Those of existing that survive keep their ids.
+// their nodes. Those of existing that survive keep their ids. Instances
+// share their maps, which must not be changed.
 //
 // Without resize, a count that was scaled stays until the blueprint declares
 // another; one scaled to 0 returns to the declared count. As in Cloudify,
@@ -47,8 +47,6 @@ type slot struct {
 	Instance
 	// parentID is the instance of the unit's parent that held an existing slot.
 	parentID string
-	// declared is the unit's declared count when an existing slot was made, or -1.
-	declared int
 }
 
 type layout struct {
@@ -66,37 +64,25 @@ type layout struct {
 
 // recall sorts the existing instances, and the group instances that they name, by unit.
 func (l *layout) recall(existing []Instance) {
-	present, renamed := map[string]bool{}, map[string]string{}
-	for _, instance := range existing {
-		present[instance.Node] = true
-	}
-	for _, node := range l.Nodes {
-		if node.RenamedFrom != "" && !present[node.ID] {
-			renamed[node.RenamedFrom] = node.ID
-		}
-	}
 	for _, instance := range slices.SortedStableFunc(slices.Values(existing), func(a, b Instance) int { return a.Index - b.Index }) {
-		u := l.units[cmp.Or(renamed[instance.Node], instance.Node)]
+		u := l.units[instance.Node]
 		if u == nil || u.node == nil {
 			l.taken[instance.ID] = true
 			continue
 		}
-		l.remember(u, Instance{ID: instance.ID, Index: instance.Index}, instance, instance.Node)
+		l.remember(u, Instance{ID: instance.ID, Index: instance.Index, DeclaredCount: instance.DeclaredCount}, instance)
 		for group := u.parent; group != nil && group.node == nil; group = group.parent {
-			l.remember(group, Instance{ID: instance.Groups[group.name]}, instance, group.name)
+			l.remember(group, Instance{ID: instance.Groups[group.name], DeclaredCount: instance.DeclaredGroupCounts[group.name]}, instance)
 		}
 	}
 }
 
-// remember notes an existing instance of u, as the node instance from knows it under oldName.
-func (l *layout) remember(u *unit, identity, from Instance, oldName string) {
+// remember notes an existing instance of u, which is, or lies around, the node instance from.
+func (l *layout) remember(u *unit, identity, from Instance) {
 	if identity.ID == "" || l.taken[identity.ID] {
 		return
 	}
-	s := &slot{Instance: identity, declared: -1}
-	if count, ok := from.Declared[oldName]; ok {
-		s.declared = count
-	}
+	s := &slot{Instance: identity}
 	if u.parent != nil && u.parent.node == nil {
 		s.parentID = from.Groups[u.parent.name]
 	} else if u.parent != nil {
@@ -144,7 +130,7 @@ func (l *layout) count(u *unit, byParent map[string][]*slot) int {
 	}
 	switch old := l.old[u]; {
 	case l.resize != nil && (len(old) > 0 || u.parent == nil || len(l.old[u.parent]) > 0):
-	case len(old) == 0 || old[0].declared != u.declared:
+	case len(old) == 0 || old[0].DeclaredCount != u.declared:
 		current = u.declared
 	}
 	if u != l.resized {
@@ -215,15 +201,14 @@ func (l *layout) survivors(u *unit, slots []*slot, count int) []*slot {
 
 // settle fills in what a slot takes from its parent.
 func (s *slot) settle(u *unit, parent *slot) {
-	s.Node, s.Container, s.Host, s.Groups, s.Declared = u.name, parent.Container, parent.Host, maps.Clone(parent.Groups), u.declaredCounts
+	s.Node, s.DeclaredCount, s.DeclaredGroupCounts = u.name, u.declared, u.groupCounts
+	s.Container, s.Host, s.Groups = parent.Container, parent.Host, parent.Groups
 	if u.parent != nil && u.parent.node != nil {
 		s.Container = parent.ID
 	}
 	switch {
-	case u.node == nil && s.Groups == nil:
-		s.Groups = map[string]string{u.name: s.ID}
 	case u.node == nil:
-		s.Groups[u.name] = s.ID
+		s.Groups = with(s.Groups, u.name, s.ID)
 	case u.node.Host == u.name:
 		s.Host = s.ID
 	}

@@ -94,13 +94,13 @@ func TestUpdateKeepsAScaledCountUntilItIsEdited(t *testing.T) {
 }
 
 func TestUpdateMovesAnInstanceRatherThanReplacingIt(t *testing.T) {
-	before := must(bind(t, terrace+"node_templates: {old: {type: terraform.Module}, gone: {type: terraform.Module}}", "").Layout(nil, nil))(t)
+	before := must(bind(t, terrace+"node_templates: {app: {type: terraform.Module}, gone: {type: terraform.Module}}", "").Layout(nil, nil))(t)
 	after := must(bind(t, terrace+`node_templates:
   box: {type: cloudify.nodes.Root}
-  new: {type: terraform.Module, renamed_from: old, relationships: [{type: cloudify.relationships.contained_in, target: box}]}
-groups: {g: {members: [new]}}
+  app: {type: terraform.Module, relationships: [{type: cloudify.relationships.contained_in, target: box}]}
+groups: {g: {members: [app]}}
 policies: {p: {type: cloudify.policies.scaling, targets: [g], properties: {default_instances: 2}}}
 `, "").Layout(before, nil))(t)
-	same(t, sketch(after), "box1 new1>box1 new2>box1")
-	same(t, idOf(after, "new", 1), idOf(before, "old", 1))
+	same(t, sketch(after), "box1 app1>box1 app2>box1")
+	same(t, idOf(after, "app", 1), idOf(before, "app", 1))
 }

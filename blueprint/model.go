@@ -253,9 +253,10 @@ type Instance struct {
 	Links []Link `json:"links,omitempty"`
 	// Groups maps each scaling group that holds the instance to the id of the group's instance.
 	Groups map[string]string `json:"groups,omitempty"`
-	// Declared holds the counts that the blueprint gave the node and its groups,
-	// by which an update tells a scaled count from an edited one.
-	Declared map[string]int `json:"declared,omitempty"`
+	// DeclaredCount and DeclaredGroupCounts are what the blueprint gave the node
+	// and its groups, by which an update tells a scaled count from an edited one.
+	DeclaredCount       int            `json:"declared_count"`
+	DeclaredGroupCounts map[string]int `json:"declared_group_counts,omitempty"`
 }
 
 // Link is a relationship between two instances.

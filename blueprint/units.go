@@ -1,6 +1,9 @@
 package blueprint
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // unit is a node or a scaling group. Units form a forest, in which each has
 // its count of instances for every instance of its parent.
@@ -14,8 +17,8 @@ type unit struct {
 	declared int
 	// groups lists the scaling groups around the unit, and itself if it is one, outermost first.
 	groups []string
-	// declaredCounts is what the unit's instances record as [Instance.Declared].
-	declaredCounts map[string]int
+	// groupCounts gives the declared count of each of groups.
+	groupCounts map[string]int
 }
 
 // arrange builds the forest of units.
@@ -58,12 +61,7 @@ func (a arranger) nodeUnit(node *Node) *unit {
 	if node.container != "" {
 		container = a.nodeUnit(a.nodes[node.container])
 	}
-	u := a.add(&unit{name: node.ID, pos: node.Pos, node: node}, a.within(a.holder[node.ID], container))
-	u.declaredCounts = map[string]int{node.ID: u.declared}
-	for _, group := range u.groups {
-		u.declaredCounts[group] = a.declared[group]
-	}
-	return u
+	return a.add(&unit{name: node.ID, pos: node.Pos, node: node}, a.within(a.holder[node.ID], container))
 }
 
 // within returns the unit of a group, which lies within container. A group that
@@ -76,7 +74,7 @@ func (a arranger) within(group *scalingGroup, container *unit) *unit {
 	u := a.units[group.name]
 	if u == nil {
 		u = a.add(&unit{name: group.name, pos: group.pos}, parent)
-		u.groups = slices.Concat(u.groups, []string{group.name})
+		u.groups, u.groupCounts = slices.Concat(u.groups, []string{group.name}), with(u.groupCounts, group.name, u.declared)
 	}
 	if u.parent != parent {
 		a.errorf(group.pos, "add their containers to the group", "the members of scaling group %q are not directly in the same container", group.name)
@@ -89,9 +87,16 @@ func (a arranger) add(u, parent *unit) *unit {
 	if parent == nil {
 		a.roots = append(a.roots, u)
 	} else {
-		parent.children, u.groups = append(parent.children, u), parent.groups
+		parent.children, u.groups, u.groupCounts = append(parent.children, u), parent.groups, parent.groupCounts
 	}
 	return u
+}
+
+// with returns a copy of m, which may be nil, with one more entry.
+func with[V any](m map[string]V, key string, item V) map[string]V {
+	copied := map[string]V{key: item}
+	maps.Copy(copied, m)
+	return copied
 }
 
 // sharedGroup returns the innermost scaling group around both units, or "".

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -55,13 +56,27 @@ func (b *builder) syntax(text string) (bodies []ast.Node, err error) {
 	}
 	bodies, err = parseDocuments(tokens)
 	if located, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, &Error{b.pos(located.GetToken()), "invalid YAML: " + unmask(located.GetMessage()),
-			"indent with spaces, line up the keys of a map, and quote text that holds a colon or a bracket"}
+		pos := b.pos(located.GetToken())
+		return nil, &Error{pos, "invalid YAML: " + unmask(located.GetMessage()), syntaxHint(text, pos.Line)}
 	}
 	if err != nil {
 		return nil, &Error{Pos: Pos{File: b.file}, Message: "invalid YAML: " + err.Error()}
 	}
 	return bodies, nil
+}
+
+// syntaxHint names what an editor does not show in the line of an error.
+func syntaxHint(text string, line int) string {
+	lines := strings.Split(text, "\n")
+	switch written := strings.TrimLeft(lines[min(max(line, 1), len(lines))-1], " "); {
+	case strings.HasPrefix(written, "\t"):
+		return "this line is indented with a tab; use spaces"
+	case strings.Contains(written, "\u00A0"):
+		return "this line has a no-break space, as in text copied from a web page; retype its spaces"
+	case strings.HasPrefix(written, "```"):
+		return "remove the Markdown fences around the YAML"
+	}
+	return "line up the keys of a map, and quote text that holds a colon or a bracket"
 }
 
 func (b *builder) fail(pos Pos, message, hint string) *Node {

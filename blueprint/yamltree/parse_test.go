@@ -1,6 +1,7 @@
 package yamltree_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -92,6 +93,15 @@ func TestRefusals(t *testing.T) {
 	} {
 		if _, err := parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q gives %v, want an error with %q", text, err, want)
+		}
+	}
+}
+
+func TestHintsNameWhatAnEditorHides(t *testing.T) {
+	for text, want := range map[string]string{"a:\n\tb: 1": "tab", "a: 1\nb:\u00A02\nc: 3": "no-break space", "```yaml\na: 1\n```": "Markdown"} {
+		_, err := parse(text)
+		if located, ok := errors.AsType[*yamltree.Error](err); !ok || !strings.Contains(located.Hint, want) {
+			t.Errorf("%q gives %#v, want a hint with %q", text, err, want)
 		}
 	}
 }
