@@ -62,11 +62,12 @@ func (c Command) Run(ctx context.Context) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// A background process may hold the input open without reading it.
 	cmd.WaitDelay = outputGrace
+	out.startHeir(c.Lock)
 	if err := cmd.Start(); err != nil {
 		out.close()
 		return err
 	}
-	out.start(cmd.Process.Pid, c.Lock)
+	out.start(cmd.Process.Pid)
 	defer out.finish()
 	exited := make(chan error, 1)
 	go func() {

@@ -95,8 +95,7 @@ func TestDaemonIsNeitherAwaitedNorHarmed(t *testing.T) {
 
 func TestProgramOutlivesUs(t *testing.T) {
 	if dir := os.Getenv("DOOMED_IN"); dir != "" {
-		// The wait is for the heir, which is our other child.
-		script := `until [ "$(pgrep -P $PPID | wc -l)" -ge 2 ]; do sleep 0.05; done; kill -9 $PPID; ` + talker
+		script := `kill -9 $PPID; ` + talker
 		t.Fatal(Command{Args: shell(script), Dir: dir}.Run(t.Context()))
 	}
 	dir, checkAlive := gateIn(t)

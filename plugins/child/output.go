@@ -2,10 +2,10 @@ package child
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -17,8 +17,6 @@ import (
 const (
 	// outputGrace is how long output is still read after the program has exited.
 	outputGrace = 250 * time.Millisecond
-	// heirDelay spares a quick program the cost of an heir.
-	heirDelay = 100 * time.Millisecond
 	// pipeSize is all that a pipe holds, so one read empties it.
 	pipeSize     = 64 << 10
 	pollInterval = 50 // milliseconds
@@ -31,10 +29,10 @@ type output struct {
 	copying  sync.WaitGroup
 	stopping atomic.Bool
 	// held is set if some process still has a pipe open when we stop reading.
-	held      atomic.Bool
-	heirTimer *time.Timer
-	// heir starts the heir unless it runs, and returns what dismisses it.
-	heir func() (dismiss func())
+	held atomic.Bool
+	// heir is nil if it could not start. It reads lifeline.
+	heir     *exec.Cmd
+	lifeline io.WriteCloser
 }
 
 type stream struct {
@@ -62,19 +60,21 @@ func openOutput(stdout, stderr io.Writer) (*output, error) {
 }
 
 func (o *output) close() {
+	o.dismissHeir()
 	for _, s := range o.streams {
 		s.ourEnd.Close()
 		s.childEnd.Close()
 	}
 }
 
-func (o *output) start(pid int, lock *os.File) {
+func (o *output) start(pid int) {
+	if o.heir != nil {
+		fmt.Fprintln(o.lifeline, pid)
+	}
 	for _, s := range o.streams {
 		s.childEnd.Close()
 		o.copying.Go(func() { o.copy(s) })
 	}
-	o.heir = sync.OnceValue(func() func() { return o.startHeir(pid, lock) })
-	o.heirTimer = time.AfterFunc(heirDelay, func() { o.heir() })
 }
 
 // copy polls by hand, since the heir shares the pipe and needs it blocking.
@@ -106,37 +106,39 @@ func (o *output) finish() {
 	grace := time.AfterFunc(outputGrace, func() { o.stopping.Store(true) })
 	o.copying.Wait()
 	grace.Stop()
-	if started := !o.heirTimer.Stop(); started || o.held.Load() {
-		dismiss := o.heir()
-		dismiss()
-	}
 	o.close()
 }
 
-// heirScript takes over when its input closes, unless it was sent a line. It
-// empties the pipes, and keeps the lock while the program lives.
-const heirScript = `read -r line && exit
+// heirScript reads the program's id, and takes over when its input closes without a
+// second line. It empties the pipes, and keeps the lock while the program lives; or,
+// if we died before we could name the program, while anything holds the pipes.
+const heirScript = `read -r pid && read -r line && exit
 command -p cat <&3 5<&- &
+test -n "$pid" || { command -p cat <&4; exit; }
 command -p cat <&4 5<&- &
-while kill -0 "$0"; do command -p sleep 1; done &`
+while kill -0 "$pid"; do command -p sleep 1; done &`
 
 // startHeir starts a shell to stand in for us once we stop reading, so that
-// neither a daemon nor a program that outlives us dies of SIGPIPE.
-func (o *output) startHeir(pid int, lock *os.File) (dismiss func()) {
-	cmd := exec.Command("/bin/sh", "-c", heirScript, strconv.Itoa(pid))
+// neither a daemon nor a program that outlives us dies of SIGPIPE. It comes
+// before the program, which is thus never without the lock.
+func (o *output) startHeir(lock *os.File) {
+	cmd := exec.Command("/bin/sh", "-c", heirScript)
 	cmd.Dir, cmd.Env = "/", []string{}
 	cmd.ExtraFiles = []*os.File{o.streams[0].ourEnd, o.streams[len(o.streams)-1].ourEnd, lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	lifeline, err := cmd.StdinPipe()
-	if err != nil || cmd.Start() != nil {
-		// Being out of processes is no reason to fail the program itself.
-		return func() {}
+	// Being out of processes is no reason to fail the program itself.
+	if lifeline, err := cmd.StdinPipe(); err == nil && cmd.Start() == nil {
+		o.heir, o.lifeline = cmd, lifeline
 	}
-	return func() {
-		if !o.held.Load() {
-			_, _ = io.WriteString(lifeline, "\n")
-		}
-		lifeline.Close()
-		_ = cmd.Wait()
+}
+
+func (o *output) dismissHeir() {
+	if o.heir == nil {
+		return
 	}
+	if !o.held.Load() {
+		_, _ = io.WriteString(o.lifeline, "\n\n") // the first stands for the id of a program that never started
+	}
+	o.lifeline.Close()
+	_ = o.heir.Wait()
 }

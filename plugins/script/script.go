@@ -33,7 +33,7 @@ func New(config Config) plugins.Plugin {
 	if config.Environ == nil {
 		config.Environ = os.Environ()
 	}
-	return plugins.Plugin{Name: "script", Begin: func(execution plugins.Execution) plugins.Runner {
+	return plugins.Plugin{Name: "script", Recover: recoverAll, Begin: func(execution plugins.Execution) plugins.Runner {
 		return &runner{Config: config, execution: execution, workspace: newWorkspace(config.Executable, execution.Dir)}
 	}}
 }

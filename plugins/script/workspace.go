@@ -2,6 +2,7 @@ package script
 
 import (
 	"context"
+	"crypto/rand"
 	"embed"
 	"errors"
 	"os"
@@ -21,6 +22,7 @@ var pythonFiles embed.FS
 
 const (
 	tempPrefix = "terrace-scripts-"
+	lockSuffix = ".lock"
 	// maxTempDir leaves room for our names in a socket's path, which has 104 bytes on macOS.
 	maxTempDir = 60
 )
@@ -50,23 +52,31 @@ func (w *workspace) link() string { return filepath.Join(w.notes, "workspace") }
 
 func (w *workspace) bin() string { return filepath.Join(w.dir, "bin") }
 
-func (w *workspace) setUp(executable string) (err error) {
+func (w *workspace) removeAbandoned() {
 	if abandoned, err := os.Readlink(w.link()); err == nil {
 		if strings.HasPrefix(filepath.Base(abandoned), tempPrefix) {
 			os.RemoveAll(abandoned)
 		}
 		os.Remove(w.link())
 	}
+}
+
+func (w *workspace) setUp(executable string) error {
+	w.removeAbandoned()
 	parent := os.TempDir()
 	if len(parent) > maxTempDir || !filepath.IsAbs(parent) || strings.Contains(parent, ":") {
 		parent = "/tmp"
 	}
-	if w.dir, err = os.MkdirTemp(parent, tempPrefix); err != nil {
+	// The note comes first, so that no crash leaves a directory that nobody knows of.
+	dir := filepath.Join(parent, tempPrefix+rand.Text()[:10])
+	if err := errors.Join(os.MkdirAll(w.notes, 0o700), os.Symlink(dir, w.link())); err != nil {
 		return err
 	}
-	return errors.Join(
-		os.MkdirAll(w.notes, 0o700), os.Symlink(w.dir, w.link()),
-		os.Mkdir(w.bin(), 0o700), os.Symlink(executable, filepath.Join(w.bin(), ctxName)))
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return errors.Join(err, os.Remove(w.link()))
+	}
+	w.dir = dir
+	return errors.Join(os.Mkdir(w.bin(), 0o700), os.Symlink(executable, filepath.Join(w.bin(), ctxName)))
 }
 
 func (w *workspace) newDirectory() (string, error) {
@@ -95,11 +105,16 @@ func (w *workspace) lock(ctx context.Context, op *plugins.Operation) (*os.File, 
 	if op.Source != nil {
 		owner = op.Source
 	}
-	file, err := os.OpenFile(filepath.Join(w.notes, filepath.Base(owner.Dir)+".lock"), os.O_CREATE|os.O_RDONLY, 0o600)
+	name := filepath.Join(w.notes, filepath.Base(owner.Dir)+lockSuffix)
+	return awaitLock(ctx, name, func(message string) { op.Log(plugins.Warn, message) })
+}
+
+func awaitLock(ctx context.Context, name string, warn func(string)) (*os.File, error) {
+	file, err := os.OpenFile(name, os.O_CREATE|os.O_RDONLY, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	announce := sync.OnceFunc(func() { op.Log(plugins.Warn, "waiting for a script that an earlier run left running") })
+	announce := sync.OnceFunc(func() { warn("waiting for a script that an earlier run left running") })
 	for {
 		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if err == nil {

@@ -76,6 +76,7 @@ func New(config Config) plugins.Plugin {
 				Operation: "cloudify.interfaces.lifecycle.update", NeedsInstalled: true},
 		},
 		Repeatable: true,
+		Recover:    recoverAll,
 		Begin:      func(execution plugins.Execution) plugins.Runner { return newRunner(config, execution) },
 	}
 }

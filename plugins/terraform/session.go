@@ -66,7 +66,7 @@ func (s *session) recover(ctx context.Context) error {
 
 func (s *session) await(ctx context.Context) error {
 	return s.dir.Await(ctx, func(pid string) {
-		s.op.Log(plugins.Warn, "waiting for Terraform (process "+pid+"), which outlived the run that started it")
+		s.op.Log(plugins.Warn, awaiting(pid))
 	})
 }
 

@@ -1,0 +1,27 @@
+package script
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/terrace/terrace/plugins"
+)
+
+// recoverAll implements [plugins.Plugin.Recover].
+func recoverAll(ctx context.Context, recovery plugins.Recovery) error {
+	w := newWorkspace("", recovery.Dir)
+	locks, _ := fs.Glob(os.DirFS(w.notes), "*"+lockSuffix) // the pattern is sound
+	for _, name := range locks {
+		warn := func(message string) { recovery.Warn(strings.TrimSuffix(name, lockSuffix), message) }
+		lock, err := awaitLock(ctx, filepath.Join(w.notes, name), warn)
+		if err != nil {
+			return err
+		}
+		unlock(lock)
+	}
+	w.removeAbandoned()
+	return nil
+}
