@@ -29,7 +29,7 @@ lint: linters
 
 # Versions are pinned in tools/fetch/catalog.go.
 tools:
-	@$(FETCH) terraform terraform-0.13 opentofu tflint opa \
+	@$(FETCH) terraform terraform-0.13 opentofu tflint opa postgresql terraform-provider-postgresql \
 		terraform-provider-random terraform-provider-local terraform-provider-time terraform-provider-restapi
 
 linters:

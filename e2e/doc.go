@@ -17,6 +17,7 @@
 //	cptree FROM TO           copy a directory
 //	pack ARCHIVE DIR         make a .zip or .tar.gz of a directory's content
 //	serve DIR                serve a directory on loopback at $URL
+//	postgres                 start PostgreSQL on loopback, and set $PGHOST, $PGPORT, $PGUSER and $PGPASSWORD
 //	absent TEXT DIR...       assert that no file below the directories holds the text
 //	await FILE               wait until a file exists
 //	spawn [-tty] JOB PROGRAM ...   start a program, on a pseudo-terminal if asked

@@ -78,5 +78,5 @@ type Secrets interface {
 	DeleteSecret(key string) error
 }
 
-// RescueDir, inside [Execution.Dir], holds what could not go into the store and must never be deleted.
+// RescueDir holds, inside [Execution.Dir], what could not go into the store and must never be deleted.
 const RescueDir = ".rescued"

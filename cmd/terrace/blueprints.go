@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -94,7 +95,7 @@ func (a *app) validationJSON(parsed *blueprint.Blueprint, warnings blueprint.Dia
 		}
 		result = result.With("nodes", value.Map(nodes...))
 	}
-	if all := append(problems, warnings...); len(all) > 0 {
+	if all := slices.Concat(problems, warnings); len(all) > 0 {
 		diagnostics, err := display.Data(all)
 		if err != nil {
 			return err

@@ -40,13 +40,17 @@ func main() {
 	if closeErr := a.close(); err == nil {
 		err = closeErr
 	}
-	os.Exit(int(a.conclude(err)))
+	code, reported := errors.AsType[exitCode](err)
+	if err != nil && !reported {
+		a.complain(err)
+		code = exitFailure
+	}
+	os.Exit(int(code))
 }
 
-// conclude reports an error that has not been reported yet.
-func (a *app) conclude(err error) exitCode {
-	if code, reported := errors.AsType[exitCode](err); reported || err == nil {
-		return code
+func (a *app) complain(err error) {
+	if err == nil {
+		return
 	}
 	// Diagnostics start with their position, which editors look for at the start of a line.
 	if diagnostics, ok := errors.AsType[blueprint.Diagnostics](err); ok && diagnostics.Error() == err.Error() {
@@ -54,5 +58,4 @@ func (a *app) conclude(err error) exitCode {
 	} else {
 		a.err.Linef("terrace: %s", display.Clean(err.Error()))
 	}
-	return exitFailure
 }

@@ -91,7 +91,7 @@ func (a *app) perform(p performance) (*run.Report, error) {
 		err = fmt.Errorf("%s of %s: %w%s", report.WorkflowID, report.DeploymentID, err, a.continuation(p, report, err))
 	}
 	if interrupted {
-		a.conclude(err)
+		a.complain(err)
 		return report, exitCode(exitInterrupted)
 	}
 	return report, err

@@ -21,7 +21,7 @@ type Task struct {
 	Work func(*Sequence) error
 }
 
-// ErrDeferred, returned by a task, holds back its dependents without failing
+// ErrDeferred is how a task holds back its dependents without failing
 // the graph: the workflow will come back to them.
 var ErrDeferred = errors.New("deferred")
 

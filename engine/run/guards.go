@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/terrace/terrace/blueprint"
@@ -39,7 +40,7 @@ func (s *Sequence) checkGuards(c Call, plan *plugins.Plan) error {
 			replaced = append(replaced, change.Address)
 		}
 	}
-	if lost := append(replaced, deleted...); guards.Protect && len(lost) > 0 {
+	if lost := slices.Concat(replaced, deleted); guards.Protect && len(lost) > 0 {
 		refusals = append(refusals, fmt.Sprintf("the node is protected, and its plan destroys %s; %s", Enumerate(lost), LiftProtection))
 	}
 	if guards.CheckDestroy && len(deleted) > 0 {

@@ -66,9 +66,9 @@ type NodeReport struct {
 	Notes      []string   `json:"notes,omitempty"`
 	Seconds    float64    `json:"-"`
 
-	// Changes is what Resources will be made from.
-	Changes []plugins.Change `json:"-"`
-	outputs []plugins.Change
+	// Changes and OutputChanges are what Resources and Outputs will be made from.
+	Changes       []plugins.Change `json:"-"`
+	OutputChanges []plugins.Change `json:"-"`
 	// waiting is why the node's plan could not be made.
 	waiting string
 	// planned is set if a plugin has spoken for the node's resources.
@@ -137,7 +137,7 @@ func (n *NodeReport) addPlan(plan *plugins.Plan) {
 }
 
 func (n *NodeReport) addContext(plan *plugins.Plan) {
-	n.outputs, n.waiting, n.planned = plan.Outputs, plan.Waiting, true
+	n.OutputChanges, n.waiting, n.planned = plan.Outputs, plan.Waiting, true
 	n.Notes = append(n.Notes, plan.Notes...)
 	if n.Reason == "" && plan.Differs() {
 		n.Reason = strings.Join(plan.Reasons, ", ")
@@ -179,7 +179,7 @@ func (r *Run) pendingChanges(i *deploy.Instance) (pending, outputs bool) {
 		absent := !i.Facts().Installed()
 		return absent, absent
 	}
-	outputs = len(report.outputs) > 0 || report.waiting != ""
+	outputs = len(report.OutputChanges) > 0 || report.waiting != ""
 	return outputs || len(report.Changes)+len(report.Operations) > 0, outputs
 }
 
@@ -217,7 +217,7 @@ func (r *Run) present(n NodeReport, attributes bool) NodeReport {
 	case n.waiting != "" && n.Status != Error:
 		n.Status, n.Reason = Undecided, n.waiting
 	case n.Status != "":
-	case len(n.Changes)+len(n.outputs) > 0:
+	case len(n.Changes)+len(n.OutputChanges) > 0:
 		n.Status = Change
 	case !n.planned && len(n.Operations) > 0:
 		n.Status = Ran
@@ -228,11 +228,11 @@ func (r *Run) present(n NodeReport, attributes bool) NodeReport {
 		n.Reason = ""
 	}
 	n.Counts, n.Reason = plugins.Count(n.Changes), r.text(n.Reason)
-	n.Resources, n.Outputs = r.resources(n.Changes, attributes), r.resources(n.outputs, attributes)
+	n.Resources, n.Outputs = r.resources(n.Changes, attributes), r.resources(n.OutputChanges, attributes)
 	n.Notes = slices.Clone(n.Notes)
 	for at, note := range n.Notes {
 		n.Notes[at] = r.text(note)
 	}
-	n.Changes, n.outputs = nil, nil
+	n.Changes, n.OutputChanges = nil, nil
 	return n
 }

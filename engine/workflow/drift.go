@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"sync"
@@ -74,6 +75,7 @@ func (f *flow) classify(selected deploy.Set) (repairable deploy.Set, err error) 
 		}
 		s.Run.Note(s.Instance, func(report *run.NodeReport) {
 			report.Status, report.Reason, report.Changes = found.status, found.reason, found.changes
+			report.OutputChanges = found.outputs
 		})
 		recordCheck(s, deploy.DriftProperty, "drift", found.value(), err)
 		s.Update(func(facts *deploy.Facts) {
@@ -98,10 +100,10 @@ func (f *flow) classify(selected deploy.Set) (repairable deploy.Set, err error) 
 }
 
 type finding struct {
-	status     run.Status
-	reason     string
-	changes    []plugins.Change
-	repairable bool
+	status           run.Status
+	reason           string
+	changes, outputs []plugins.Change
+	repairable       bool
 }
 
 func inspect(s *run.Sequence) (finding, error) {
@@ -122,15 +124,14 @@ func inspect(s *run.Sequence) (finding, error) {
 	reasons := strings.Join(plan.Reasons, ", ")
 	switch {
 	case len(plan.Drift) > 0 && reasons != "":
-		return finding{run.Drifted, "changed outside; also " + reasons, plan.Drift, false}, nil
+		return finding{status: run.Drifted, reason: "changed outside; also " + reasons, changes: plan.Drift}, nil
 	case len(plan.Drift) > 0:
-		return finding{run.Drifted, "changed outside", plan.Drift, true}, nil
+		return finding{status: run.Drifted, reason: "changed outside", changes: plan.Drift, repairable: true}, nil
 	case plan.Waiting != "":
 		return finding{status: run.Desynchronized, reason: plan.Waiting}, nil
-	case plan.Differs() && reasons == "":
-		return finding{status: run.Desynchronized, reason: "an apply would change it", changes: plan.Changes}, nil
 	case plan.Differs():
-		return finding{status: run.Desynchronized, reason: reasons, changes: plan.Changes}, nil
+		reasons = cmp.Or(reasons, "an apply would change it")
+		return finding{status: run.Desynchronized, reason: reasons, changes: plan.Changes, outputs: plan.Outputs}, nil
 	}
 	return finding{status: run.InSync}, nil
 }

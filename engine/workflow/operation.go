@@ -29,10 +29,10 @@ func (f *flow) checkOperationName(name string) error {
 	known := map[string]bool{}
 	for _, i := range f.d.Instances {
 		node := i.Current().Node
-		if op, err := node.Operation(name); op != nil || err != nil {
-			return nil
-		}
 		for full := range node.Operations {
+			if full == name || deploy.ShortName(full) == name {
+				return nil
+			}
 			known[full] = true
 		}
 	}
@@ -93,8 +93,12 @@ func (f *flow) operate(phase string, selected deploy.Set, ordered bool, name str
 		operations[i], mapped[i] = op, true
 	}
 	return f.each(phase, mapped, ordered, func(s *run.Sequence) error {
-		op := operations[s.Instance]
-		_, err := s.Call(run.Call{View: s.Instance.Current(), Operation: op, Inputs: inputs, EvaluateInputs: true, Removal: op.Name == lifecycle+"delete"})
+		call := run.Call{View: s.Instance.Current(), Operation: operations[s.Instance], Inputs: inputs, EvaluateInputs: true}
+		if call.Removal = call.Operation.Name == lifecycle+"delete"; call.Removal && hasState(s.Instance) {
+			call.View = s.Instance.AsInstalled()
+			call.Operation = call.View.Node.Operations[call.Operation.Name]
+		}
+		_, err := s.Call(call)
 		return err
 	})
 }

@@ -21,6 +21,8 @@ type tool struct {
 	// archive and checksums are the URLs of the maker's release. A tool without
 	// them is a Python package.
 	archive, checksums string
+	// configure, if set, marks the release as source, and holds the flags to build it with.
+	configure []string
 }
 
 func catalog() []tool {
@@ -31,6 +33,8 @@ func catalog() []tool {
 		hashicorp(tool{name: "terraform-provider-local", version: "2.9.0", provider: "hashicorp/local"}),
 		hashicorp(tool{name: "terraform-provider-time", version: "0.14.0", provider: "hashicorp/time"}),
 		gitHubProvider("Mastercard", "restapi", "3.0.0"),
+		gitHubProvider("cyrilgdn", "postgresql", "1.26.0"),
+		postgreSQL("16.14"),
 		openTofu("1.11.5"),
 		tflint("0.62.1"),
 		opa("1.17.0"),
@@ -73,6 +77,17 @@ func openTofu(version string) tool {
 	return tool{
 		name: "opentofu", version: version, programs: []string{"tofu"},
 		archive: stem + platform + ".zip", checksums: stem + "SHA256SUMS",
+	}
+}
+
+// postgreSQL's makers publish only source. Up to version 16 it builds with just make and a C compiler.
+func postgreSQL(version string) tool {
+	base := cmp.Or(os.Getenv("POSTGRESQL_RELEASES"), "https://ftp.postgresql.org/pub/source")
+	archive := base + "/v" + version + "/postgresql-" + version + ".tar.gz"
+	return tool{
+		name: "postgresql", version: version, programs: []string{"initdb", "postgres", "psql"},
+		archive: archive, checksums: archive + ".sha256",
+		configure: []string{"--without-readline", "--without-zlib", "--without-icu", "CFLAGS=-O0"},
 	}
 }
 

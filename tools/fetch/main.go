@@ -5,7 +5,8 @@
 // It fills DIRECTORY with bin/, a filesystem mirror in providers/, and a
 // terraformrc that uses only that mirror. Tools come from conda-forge where
 // micromamba is on PATH, and otherwise from their makers' releases, for which
-// HASHICORP_RELEASES and GITHUB_RELEASES may name other base URLs.
+// HASHICORP_RELEASES, GITHUB_RELEASES and POSTGRESQL_RELEASES may name other
+// base URLs.
 //
 // Runs wait for each other, and the next run repairs one that was interrupted.
 package main
@@ -110,6 +111,9 @@ func (b toolbox) download(t tool, home string) error {
 	if _, err := exec.LookPath("micromamba"); err == nil {
 		return b.run("micromamba", "create", "--quiet", "--yes", "--root-prefix", b.scratch(), "--prefix", home,
 			"-c", "conda-forge", "--override-channels", t.name+"=="+t.version)
+	}
+	if t.configure != nil {
+		return b.buildRelease(t, home)
 	}
 	if t.archive != "" {
 		return installRelease(t, home)

@@ -15,18 +15,39 @@ import (
 	"strings"
 )
 
-// installRelease takes a tool's executables out of its maker's archive.
-func installRelease(t tool, home string) error {
+func verifiedRelease(t tool) ([]byte, error) {
 	checksums, err := get(t.checksums)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	archive, err := get(t.archive)
+	if err == nil && !listed(string(checksums), path.Base(t.archive), archive) {
+		err = fmt.Errorf("%s does not match its checksum in %s", t.archive, t.checksums)
+	}
+	return archive, err
+}
+
+// buildRelease compiles a tool from its maker's source archive.
+func (b toolbox) buildRelease(t tool, home string) error {
+	archive, err := verifiedRelease(t)
 	if err != nil {
 		return err
 	}
-	if !listed(string(checksums), path.Base(t.archive), archive) {
-		return fmt.Errorf("%s does not match its checksum in %s", t.archive, t.checksums)
+	source := filepath.Join(b.scratch(), t.name)
+	if err := os.WriteFile(source+".tar.gz", archive, 0o644); err != nil {
+		return err
+	}
+	// The make that runs us must not pass its own settings on.
+	const script = `unset MAKEFLAGS MAKELEVEL && mkdir "$0" && cd "$0" && tar -xzf "$0.tar.gz" --strip-components=1 &&
+		./configure --quiet "$@" && make --silent -j4 && make --silent install`
+	return b.run("sh", append([]string{"-c", script, source, "--prefix=" + home}, t.configure...)...)
+}
+
+// installRelease takes a tool's executables out of its maker's archive.
+func installRelease(t tool, home string) error {
+	archive, err := verifiedRelease(t)
+	if err != nil {
+		return err
 	}
 	for _, file := range t.files() {
 		content, err := extract(t.archive, archive, path.Base(file))
