@@ -42,6 +42,9 @@ type Operation struct {
 	SkipUnchanged bool
 	// PreferProperties makes a removal take Properties over its record wherever they are known.
 	PreferProperties bool
+	// Unrecorded makes a removal, or its preview, take over what Properties point
+	// to although the node has no record, as adopting it first would.
+	Unrecorded bool
 	// Preview is set for [Traits.PreviewTask].
 	Preview Preview
 }
@@ -77,6 +80,8 @@ type Result struct {
 	Commands []string
 	// Skipped is the reason why there was nothing to do, if so.
 	Skipped string
+	// Exists is the answer of [Traits.ObserveTask]: whether the state holds anything.
+	Exists bool
 	// Plan is the answer of [Traits.PreviewTask].
 	Plan *Plan
 }

@@ -25,6 +25,10 @@ type Plan struct {
 	Reasons []string `json:"reasons"`
 	// Waiting, if set, says why no truthful plan can be made yet.
 	Waiting string `json:"waiting"`
+	// Existing is set if the state that the plan starts from holds anything.
+	Existing bool `json:"existing"`
+	// StateLocation says, for a person and with no secret, where the state lives.
+	StateLocation string `json:"state_location"`
 	// Notes are what a reader of the plan should also know.
 	Notes []string `json:"notes"`
 }

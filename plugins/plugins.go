@@ -97,6 +97,15 @@ type Traits struct {
 	// where need be; the engine shows that to later previews and stores none of it.
 	// Such a node converges through its lifecycle update operation.
 	PreviewTask string
+	// ObserveTask, if set, is the task that reads a state which lives outside the
+	// store and sets the runtime properties from it, with [Result.Exists]. It records
+	// and adopts nothing, and for a state that lives in the store it starts no process.
+	ObserveTask string
+	// AdoptTask, if set, is the task that takes over existing resources and changes none.
+	AdoptTask string
+	// Footprint, if set, digests those of a blueprint's files that count as the
+	// node's source. What only a deployment could resolve is unknown.
+	Footprint func(blobs Blobs, tree string, properties value.Value) (string, error)
 	// HasState marks a node that stands for real resources. It is removed from
 	// its [Record] whenever it has one, and never reinstalled unasked.
 	HasState bool
