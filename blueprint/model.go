@@ -2,6 +2,7 @@ package blueprint
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -65,6 +66,8 @@ type Label struct {
 type Node struct {
 	ID  string
 	Pos Pos
+	// Template is the id as written. It differs from ID in a node that for_each made.
+	Template string
 	// Type is the type as written. Types is its hierarchy, from the root to the type itself.
 	Type  string
 	Types []string
@@ -83,6 +86,8 @@ type Node struct {
 	RenamedFrom string
 	// Guards are known once the inputs are bound.
 	Guards Guards
+	// Retry is known once the inputs are bound.
+	Retry Retry
 
 	// container is the node that this one is contained in, or "".
 	container string
@@ -181,6 +186,26 @@ type Guards struct {
 	// PlanChecks holds the blueprint's rules, then the node's.
 	PlanChecks []PlanCheck `json:"plan_checks"`
 }
+
+// Retry says which of a module's failures are worth another try. The zero value retries none.
+type Retry struct {
+	// Errors holds patterns, of which one must match the failure's text.
+	Errors []*regexp.Regexp
+	// Attempts counts the first try too.
+	Attempts int
+	// Interval is nil where unset.
+	Interval *time.Duration
+}
+
+// The names under which a module's hooks are in [Node.Operations].
+const (
+	HookBeforePlan  = hooksInterface + ".before_plan"
+	HookBeforeApply = hooksInterface + ".before_apply"
+	HookAfterApply  = hooksInterface + ".after_apply"
+	HookOnError     = hooksInterface + ".on_error"
+
+	hooksInterface = "terrace.hooks"
+)
 
 // PlanCheck is an expression that must be true of a node's plan.
 type PlanCheck struct {
