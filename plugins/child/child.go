@@ -23,6 +23,9 @@ const killDelay = 5 * time.Second
 // ErrKilled reports that [Command.Kill] ended the program.
 var ErrKilled = errors.New("killed on request")
 
+// ErrStdoutHeld is the failure that [Command.WholeStdout] asks for.
+var ErrStdoutHeld = errors.New("it left a process running that holds its standard output")
+
 // Command is one run of a program.
 type Command struct {
 	// Args holds the program and its arguments. A bare name is looked up on our own PATH.
@@ -41,6 +44,8 @@ type Command struct {
 	// Lock, if set, is kept open while the program runs, even if we die. What the
 	// program leaves in the background does not hold it.
 	Lock *os.File
+	// WholeStdout makes it a failure if Stdout has not ended soon after the program.
+	WholeStdout bool
 }
 
 // Run runs the program and waits for it. Cancelling ctx sends one SIGINT to its
@@ -68,7 +73,6 @@ func (c Command) Run(ctx context.Context) error {
 		return err
 	}
 	out.start(cmd.Process.Pid)
-	defer out.finish()
 	exited := make(chan error, 1)
 	go func() {
 		err := cmd.Wait()
@@ -77,7 +81,15 @@ func (c Command) Run(ctx context.Context) error {
 		}
 		exited <- err
 	}()
-	return c.supervise(ctx, group(cmd.Process.Pid), exited)
+	err = c.supervise(ctx, group(cmd.Process.Pid), exited)
+	if err != nil || !c.WholeStdout {
+		out.finish(outputGrace)
+		return err
+	}
+	if out.finish(resultGrace); out.stdoutHeld.Load() {
+		return ErrStdoutHeld
+	}
+	return nil
 }
 
 func (c Command) supervise(ctx context.Context, processes group, exited <-chan error) error {

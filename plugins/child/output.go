@@ -17,6 +17,8 @@ import (
 const (
 	// outputGrace is how long output is still read after the program has exited.
 	outputGrace = 250 * time.Millisecond
+	// resultGrace replaces it where the output must be whole, so that a filter such as tee can finish.
+	resultGrace = 2 * time.Second
 	// pipeSize is all that a pipe holds, so one read empties it.
 	pipeSize     = 64 << 10
 	pollInterval = 50 // milliseconds
@@ -29,7 +31,7 @@ type output struct {
 	copying  sync.WaitGroup
 	stopping atomic.Bool
 	// held is set if some process still has a pipe open when we stop reading.
-	held atomic.Bool
+	held, stdoutHeld atomic.Bool
 	// heir is nil if it could not start. It reads lifeline.
 	heir     *exec.Cmd
 	lifeline io.WriteCloser
@@ -96,14 +98,17 @@ func (o *output) copy(s stream) {
 		}
 		if last {
 			o.held.Store(true)
+			if s.ourEnd == o.streams[0].ourEnd && watched[0].Revents&unix.POLLHUP == 0 {
+				o.stdoutHeld.Store(true)
+			}
 			return
 		}
 	}
 }
 
 // finish reads what is left, and hands pipes that are still held to the heir.
-func (o *output) finish() {
-	grace := time.AfterFunc(outputGrace, func() { o.stopping.Store(true) })
+func (o *output) finish(wait time.Duration) {
+	grace := time.AfterFunc(wait, func() { o.stopping.Store(true) })
 	o.copying.Wait()
 	grace.Stop()
 	o.close()

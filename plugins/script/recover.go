@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/child"
 )
 
 // recoverAll implements [plugins.Plugin.Recover].
@@ -16,11 +17,11 @@ func recoverAll(ctx context.Context, recovery plugins.Recovery) error {
 	locks, _ := fs.Glob(os.DirFS(w.notes), "*"+lockSuffix) // the pattern is sound
 	for _, name := range locks {
 		warn := func(message string) { recovery.Warn(strings.TrimSuffix(name, lockSuffix), message) }
-		lock, err := awaitLock(ctx, filepath.Join(w.notes, name), warn)
+		lock, err := child.AwaitLock(ctx, filepath.Join(w.notes, name), warn)
 		if err != nil {
 			return err
 		}
-		unlock(lock)
+		child.Unlock(lock)
 	}
 	w.removeAbandoned()
 	return nil

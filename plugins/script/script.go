@@ -64,7 +64,7 @@ func (r *runner) Run(ctx context.Context, op *plugins.Operation) (plugins.Result
 	if err != nil {
 		return plugins.Result{}, err
 	}
-	defer unlock(lock)
+	defer child.Unlock(lock)
 	dir, err := r.workspace.newDirectory()
 	if err != nil {
 		return plugins.Result{}, err

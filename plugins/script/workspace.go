@@ -12,9 +12,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/child"
 )
 
 //go:embed python/*.py python/*/*.py
@@ -106,35 +106,7 @@ func (w *workspace) lock(ctx context.Context, op *plugins.Operation) (*os.File, 
 		owner = op.Source
 	}
 	name := filepath.Join(w.notes, filepath.Base(owner.Dir)+lockSuffix)
-	return awaitLock(ctx, name, func(message string) { op.Log(plugins.Warn, message) })
-}
-
-func awaitLock(ctx context.Context, name string, warn func(string)) (*os.File, error) {
-	file, err := os.OpenFile(name, os.O_CREATE|os.O_RDONLY, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	announce := sync.OnceFunc(func() { warn("waiting for a script that an earlier run left running") })
-	for {
-		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return file, nil
-		}
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			announce()
-			time.Sleep(100 * time.Millisecond)
-			err = ctx.Err()
-		}
-		if err != nil {
-			file.Close()
-			return nil, err
-		}
-	}
-}
-
-func unlock(file *os.File) {
-	os.Remove(file.Name())
-	file.Close()
+	return child.AwaitLock(ctx, name, func(message string) { op.Log(plugins.Warn, message) })
 }
 
 func writeRunnable(name string, content []byte, mode os.FileMode) error {
