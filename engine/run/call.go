@@ -71,12 +71,17 @@ func (s *Sequence) Repeats(c Call) bool {
 	return began && entry.Status != store.StepDone
 }
 
+// Finished reports whether an attempt that this one resumes completed the call.
+func (s *Sequence) Finished(c Call) bool {
+	return deploy.Mapped(c.Operation) && s.Run.earlier[s.step(c)].Status == store.StepDone
+}
+
 // Call runs an operation, with its retries, and stores what it did.
 func (s *Sequence) Call(c Call) (result plugins.Result, err error) {
 	r := s.Run
 	switch {
 	case !deploy.Mapped(c.Operation):
-	case !c.Check && r.earlier[s.step(c)].Status == store.StepDone:
+	case !c.Check && s.Finished(c):
 	case r.stopped():
 		return result, ErrCancelled
 	case r.Options.DryRun && c.preview == nil:

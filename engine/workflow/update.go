@@ -162,6 +162,9 @@ func (c *converger) update(p passage, reason string) (current bool, err error) {
 // updateModule runs the update operation, which knows for itself whether there
 // is anything to do. The operations around it run only if its definition moved.
 func (p passage) updateModule() error {
+	if p.Finished(p.call(lifecycle + "start")) {
+		return nil // this very execution installed it, before it was resumed
+	}
 	if deploy.Difference(p.Instance.AsInstalled(), p.Instance.Wanted) == "" {
 		return p.operations(lifecycle + "update")
 	}
