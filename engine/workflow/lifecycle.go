@@ -99,7 +99,7 @@ func (p passage) through(stages []stage) error {
 
 func (p passage) pass(stage stage) error {
 	call := p.call(stage.operation)
-	if p.Run.Signals.Stop.Err() != nil && (stage.linked || deploy.Mapped(call.Operation)) {
+	if p.Run.Signals.Stop.Err() != nil && deploy.Mapped(call.Operation) {
 		return run.ErrCancelled
 	}
 	sets := stage.always || deploy.Mapped(call.Operation)
