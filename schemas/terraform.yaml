@@ -50,6 +50,7 @@ data_types:
       contents: {type: string, required: false, description: Inline HCL in place of a source.}
       source_path: {type: string, default: '', description: The root module's directory inside the source.}
       variables: {required: false, default: {}, description: Input variables.}
+      default_variables: {type: dict, required: false, description: Variables that only module_defaults sets. One that the module does not declare is dropped.}
       tfvars: {type: string, required: false, description: A variables file by path from the root module or by URL.}
       variables_files: {type: list, required: false, description: More variables files. Later ones win.}
       environment_variables: {required: false, default: {}, description: Added to the environment of every command.}

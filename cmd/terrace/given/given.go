@@ -1,4 +1,4 @@
-// Package given reads the values of -i and -p.
+// Package given reads the values of -i and -p, and files of settings.
 package given
 
 import (
@@ -35,6 +35,31 @@ func Read(arguments []string) (blueprint.Given, error) {
 	return blueprint.Given{Values: values, Pairs: slices.DeleteFunc(values.Keys(), func(name string) bool { return !r.paired[name] })}, nil
 }
 
+// File reads one YAML file into nodes that know their positions. Its error is [blueprint.Diagnostics].
+func File(name string) (*yamltree.Node, error) {
+	var r reader
+	data, err := yamltree.ReadFile(os.Open(name))
+	var text string
+	var doc *yamltree.Document
+	if err == nil {
+		text, err = yamltree.Decode(name, data)
+	}
+	if err == nil {
+		doc, err = yamltree.Parse(name, text)
+	}
+	if err != nil {
+		r.refuse(err)
+		return nil, r.problems
+	}
+	for _, key := range doc.Repeated {
+		r.fail(key.Pos, "the key "+key.Value.String()+" is repeated", "remove one of them")
+	}
+	if r.problems != nil {
+		return nil, r.problems
+	}
+	return doc.Root, nil
+}
+
 type reader struct {
 	entries []value.Entry
 	// paired says whether a name's last value came as a pair.
@@ -44,6 +69,14 @@ type reader struct {
 
 func (r *reader) fail(pos blueprint.Pos, message, hint string) {
 	r.problems = append(r.problems, blueprint.Diagnostic{Pos: pos, Severity: blueprint.SeverityError, Message: message, Hint: hint})
+}
+
+func (r *reader) refuse(err error) {
+	if located, ok := errors.AsType[*yamltree.Error](err); ok {
+		r.fail(located.Pos, located.Message, located.Hint)
+	} else {
+		r.fail(blueprint.Pos{}, err.Error(), "")
+	}
 }
 
 func (r *reader) add(values value.Value, paired bool) {
@@ -104,7 +137,7 @@ func (r *reader) pairs(argument string) {
 func (r *reader) directory(dir string) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		r.fail(blueprint.Pos{}, err.Error(), "")
+		r.refuse(err)
 	}
 	for _, entry := range entries {
 		name := filepath.Join(dir, entry.Name())
@@ -117,7 +150,7 @@ func (r *reader) directory(dir string) {
 func (r *reader) file(name string) {
 	data, err := yamltree.ReadFile(os.Open(name))
 	if err != nil {
-		r.fail(blueprint.Pos{}, err.Error(), "")
+		r.refuse(err)
 		return
 	}
 	r.text(name, data)
@@ -125,8 +158,8 @@ func (r *reader) file(name string) {
 
 func (r *reader) text(name string, data []byte) {
 	values, err := parse(name, data)
-	if located, ok := errors.AsType[*yamltree.Error](err); ok {
-		r.fail(located.Pos, located.Message, located.Hint)
+	if err != nil {
+		r.refuse(err)
 	} else if !values.IsNull() && values.Kind() != value.KindMap {
 		r.fail(blueprint.Pos{File: name}, "this must be a map of names to values, but its kind is "+values.Kind().String(), "write NAME: VALUE, with a space after the colon")
 	}
