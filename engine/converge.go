@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/engine/workflow"
@@ -13,6 +15,7 @@ const (
 	applyWorkflow  = "apply"
 	updateWorkflow = "update"
 	driftWorkflow  = "drift"
+	adoptWorkflow  = "adopt"
 	planWorkflow   = "plan"
 )
 
@@ -34,75 +37,101 @@ func (e *Engine) Update(ctx context.Context, target Target, how workflow.Converg
 }
 
 func (e *Engine) converge(ctx context.Context, name string, target Target, how workflow.Convergence, control Control) (*run.Report, error) {
+	return e.move(ctx, name, target, how.Filter, control, func(t *turn, s shift, since *workflow.Since) (*run.Report, error) {
+		how.Since = since
+		asked := request{Converge: &how}
+		return t.run(s.Deployment, asked, s.announcing(func(r *run.Run) error { return t.perform(r, asked) }))
+	})
+}
+
+// Adopt creates or updates a deployment, and takes over the states that its modules point to.
+func (e *Engine) Adopt(ctx context.Context, target Target, filter workflow.Filter, control Control) (*run.Report, error) {
+	return e.move(ctx, adoptWorkflow, target, filter, control, func(t *turn, s shift, _ *workflow.Since) (*run.Report, error) {
+		return t.run(s.Deployment, request{}, s.announcing(func(r *run.Run) error { return workflow.Adopt(r, filter) }))
+	})
+}
+
+// aimed is work on a deployment that has been pointed at a target, under its lock.
+type aimed func(*turn, shift, *workflow.Since) (*run.Report, error)
+
+func (e *Engine) withTarget(ctx context.Context, name string, target Target, control Control, preview bool, work aimed) (*run.Report, error) {
 	a, err := e.takeAim(ctx, target)
 	if err != nil {
 		return nil, err
 	}
+	if _, ok := control.Options.ExpectationFor(a.DeploymentID); control.Options.Expected != nil && !ok {
+		return nil, fmt.Errorf("the expected plan is not for deployment %q", a.DeploymentID)
+	}
 	t := e.newTurn(a.DeploymentID, name, control)
+	t.preview = preview
 	return t.take(func() (*run.Report, error) {
 		s, err := e.point(a)
 		if err != nil {
 			return nil, err
 		}
-		// One that exists is stored only once the workflow has accepted the request.
+		since, err := e.compare(ctx, a, s, cmp.Or(control.Batch, new(Batch)))
+		if err != nil {
+			return nil, err
+		}
+		return work(t, s, since)
+	})
+}
+
+// move stores a deployment that is new. One that exists is stored only once the workflow has accepted the request.
+func (e *Engine) move(ctx context.Context, name string, target Target, filter workflow.Filter, control Control, work aimed) (*run.Report, error) {
+	return e.withTarget(ctx, name, target, control, false, func(t *turn, s shift, since *workflow.Since) (*run.Report, error) {
 		if s.before == nil {
-			if _, err := how.Filter.Select(s.Deployment); err != nil {
+			if _, err := filter.Select(s.Deployment); err != nil {
 				return nil, err
 			}
 			if err := e.store.Write(s.Save); err != nil {
 				return nil, err
 			}
 		}
-		asked := request{Converge: &how}
-		return t.run(s.Deployment, asked, func(r *run.Run) error {
-			s.announce(r)
-			return t.perform(r, asked)
-		})
+		return work(t, s, since)
 	})
 }
 
 // Plan previews what an apply would do. It changes nothing, and the deployment need not exist.
 func (e *Engine) Plan(ctx context.Context, target Target, how workflow.Convergence, control Control) (*run.Report, error) {
-	return e.preview(ctx, target, control, func(r *run.Run) error { return workflow.Converge(r, how) })
+	return e.preview(ctx, planWorkflow, target, control, func(r *run.Run, since *workflow.Since) error {
+		if how.Since = since; control.Batch != nil {
+			defer control.Batch.planned.Store(r.Deployment.ID, r.Deployment)
+		}
+		return workflow.Converge(r, how)
+	})
 }
 
 // PlanUninstall previews what an uninstall would destroy.
 func (e *Engine) PlanUninstall(ctx context.Context, target Target, filter workflow.Filter, control Control) (*run.Report, error) {
-	return e.preview(ctx, target, control, func(r *run.Run) error { return workflow.PreviewUninstall(r, filter) })
+	return e.preview(ctx, planWorkflow, target, control, func(r *run.Run, _ *workflow.Since) error { return workflow.PreviewUninstall(r, filter) })
 }
 
-func (e *Engine) preview(ctx context.Context, target Target, control Control, body func(*run.Run) error) (*run.Report, error) {
-	a, err := e.takeAim(ctx, target)
-	if err != nil {
-		return nil, err
-	}
-	// A preview uses the same work directories as a run, so it too needs the lock.
-	t := e.newTurn(a.DeploymentID, planWorkflow, control)
-	t.preview = true
-	return t.take(func() (*run.Report, error) {
-		s, err := e.point(a)
-		if err != nil {
-			return nil, err
-		}
-		report, err := t.run(s.Deployment, request{}, func(r *run.Run) error {
-			s.announce(r)
-			return body(r)
-		})
-		if s.before == nil {
-			if cleanErr := e.removeWork(s.ID); cleanErr != nil {
-				err = errors.Join(err, cleanErr)
-			}
-		}
-		return report, err
+// preview takes the lock too, because it uses the same work directories as a run.
+func (e *Engine) preview(ctx context.Context, name string, target Target, control Control,
+	body func(*run.Run, *workflow.Since) error,
+) (*run.Report, error) {
+	return e.withTarget(ctx, name, target, control, true, func(t *turn, s shift, since *workflow.Since) (*run.Report, error) {
+		return t.rehearse(s.Deployment, s.announcing(func(r *run.Run) error { return body(r, since) }))
 	})
 }
 
-// Drift checks a deployment's modules against what exists, and records each one's status.
-func (e *Engine) Drift(deploymentID string, check workflow.DriftCheck, control Control) (*run.Report, error) {
+// Drift checks a deployment's modules against what exists, and records each one's
+// status. Given a blueprint or inputs, it checks against those and records nothing.
+func (e *Engine) Drift(ctx context.Context, target Target, check workflow.DriftCheck, control Control) (*run.Report, error) {
 	control.Options.Attributes = true
-	t := e.newTurn(deploymentID, driftWorkflow, control)
+	if target.Address.Path != "" || !target.Inputs.Values.IsEmpty() {
+		if check.Repair {
+			return nil, errors.New("--repair works from the stored blueprint and inputs; give only -d")
+		}
+		return e.preview(ctx, driftWorkflow, target, control, func(r *run.Run, _ *workflow.Since) error { return workflow.Drift(r, check) })
+	}
+	if target.DeploymentID = cmp.Or(target.DeploymentID, target.BlueprintID); target.DeploymentID == "" {
+		return nil, errNoTarget
+	}
+	t := e.newTurn(target.DeploymentID, driftWorkflow, control)
 	return t.take(func() (*run.Report, error) {
-		d, err := e.load(deploymentID)
+		d, err := t.current(ctx, Target{DeploymentID: target.DeploymentID})
 		if err != nil {
 			return nil, err
 		}

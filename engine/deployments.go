@@ -122,16 +122,23 @@ func (e *Engine) Inputs(id string, visibility Visibility) (value.Value, error) {
 // Outputs evaluates a deployment's outputs, each as a map of value and description.
 // With an error, it still returns those that it could evaluate.
 func (e *Engine) Outputs(id string, visibility Visibility) (value.Value, error) {
-	return e.evaluate(id, visibility, func(b *blueprint.Bound) []*blueprint.Output { return b.Outputs })
+	return e.evaluate(id, visibility, outputs)
 }
 
 // Capabilities is [Engine.Outputs] for what a deployment offers to others.
 func (e *Engine) Capabilities(id string, visibility Visibility) (value.Value, error) {
-	return e.evaluate(id, visibility, func(b *blueprint.Bound) []*blueprint.Output { return b.Capabilities })
+	return e.evaluate(id, visibility, capabilities)
 }
 
-func (e *Engine) evaluate(id string, visibility Visibility, section func(*blueprint.Bound) []*blueprint.Output) (value.Value, error) {
-	d, err := e.load(id)
+// section is a part of a blueprint that holds named values.
+type section func(*blueprint.Bound) []*blueprint.Output
+
+func outputs(b *blueprint.Bound) []*blueprint.Output { return b.Outputs }
+
+func capabilities(b *blueprint.Bound) []*blueprint.Output { return b.Capabilities }
+
+func (e *Engine) evaluate(id string, visibility Visibility, section section) (value.Value, error) {
+	d, _, err := e.fresh(id, readBy(section), Control{Signals: run.NewSignals()})
 	if err != nil {
 		return value.Null(), err
 	}

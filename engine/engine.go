@@ -8,6 +8,7 @@ package engine
 import (
 	"path/filepath"
 
+	"github.com/terrace/terrace/engine/borrow"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/lock"
 	"github.com/terrace/terrace/plugins/source"
@@ -19,6 +20,7 @@ type Config struct {
 	Home, WorkDir, KeyFile string
 	Fetcher                source.Fetcher
 	Plugins                deploy.Plugins
+	Repository             Repository
 }
 
 // Engine is an open home. It is safe for concurrent use.
@@ -36,10 +38,12 @@ func Open(config Config) (*Engine, error) {
 		return nil, err
 	}
 	return &Engine{
-		config:  config,
-		store:   s,
-		catalog: &deploy.Catalog{Store: s, Fetcher: config.Fetcher, Plugins: config.Plugins},
-		locks:   lock.Dir(filepath.Join(config.Home, "locks")),
+		config: config,
+		store:  s,
+		catalog: &deploy.Catalog{
+			Store: s, Fetcher: config.Fetcher, Plugins: config.Plugins, Borrowed: borrow.New(config.Repository.Secrets, s.Fingerprint),
+		},
+		locks: lock.Dir(filepath.Join(config.Home, "locks")),
 	}, nil
 }
 

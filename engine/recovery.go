@@ -165,6 +165,7 @@ func (e *Engine) Resume(resume Resume, control Control) (*run.Report, error) {
 			options.Interactive = false
 		}
 		options.Retries, options.RetryInterval = asked.Options.Retries, asked.Options.RetryInterval
+		options.Expected = asked.Options.Expected
 		if options.Parallelism == 0 {
 			options.Parallelism = asked.Options.Parallelism
 		}

@@ -32,7 +32,8 @@ type ResourceQuery struct {
 
 // Resources lists what a deployment's modules have in their states.
 func (e *Engine) Resources(query ResourceQuery) ([]Resource, error) {
-	d, err := e.load(query.DeploymentID)
+	all := func(d *deploy.Deployment) deploy.Set { return d.Where(func(*deploy.Instance) bool { return true }) }
+	d, _, err := e.fresh(query.DeploymentID, all, Control{Signals: run.NewSignals()})
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (e *Engine) check(d *deploy.Deployment, call Invocation) (request, error) {
 func (e *Engine) Start(deploymentID string, call Invocation, control Control) (*run.Report, error) {
 	t := e.newTurn(deploymentID, call.Workflow, control)
 	return t.take(func() (*run.Report, error) {
-		d, err := e.load(deploymentID)
+		d, err := t.current(control.Signals.Interrupt, Target{DeploymentID: deploymentID})
 		if err != nil {
 			return nil, err
 		}
@@ -96,10 +96,7 @@ func (e *Engine) Install(ctx context.Context, target Target, call Invocation, co
 				return nil, err
 			}
 		}
-		return t.run(s.Deployment, asked, func(r *run.Run) error {
-			s.announce(r)
-			return t.perform(r, asked)
-		})
+		return t.run(s.Deployment, asked, s.announcing(func(r *run.Run) error { return t.perform(r, asked) }))
 	})
 }
 
@@ -115,6 +112,9 @@ func (e *Engine) Uninstall(deploymentID string, call Invocation, control Control
 	t := e.newTurn(deploymentID, call.Workflow, control)
 	return t.take(func() (*run.Report, error) {
 		d, err := e.load(deploymentID)
+		if store.IsNotFound(err) && e.declared(deploymentID) {
+			return nil, fmt.Errorf("%w in this store; take it over first with: terrace adopt -d %s", err, deploymentID)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -57,7 +57,9 @@ func (e *Engine) KeptState(deploymentID, node string, version int64) ([]byte, er
 // NodeTask asks for a plugin's own task on one node that has state.
 type NodeTask struct {
 	// Node is a node with one instance, or an instance.
-	DeploymentID, Node string
+	Node string
+	// Target names the deployment. With a blueprint file, that is stored first.
+	Target Target
 	// Name is what the execution is called.
 	Name, Task string
 	Inputs     value.Value
@@ -67,9 +69,16 @@ type NodeTask struct {
 
 // RunTask runs a task under the deployment's lock, and returns its value unmasked.
 func (e *Engine) RunTask(task NodeTask, control Control) (returned value.Value, err error) {
-	t := e.newTurn(task.DeploymentID, task.Name, control)
+	ctx, target := control.Signals.Interrupt, task.Target
+	if target.DeploymentID == "" {
+		a, err := e.takeAim(ctx, target)
+		if target.DeploymentID = a.DeploymentID; err != nil {
+			return returned, err
+		}
+	}
+	t := e.newTurn(target.DeploymentID, task.Name, control)
 	report, err := t.take(func() (*run.Report, error) {
-		d, err := e.load(task.DeploymentID)
+		d, err := t.current(ctx, target)
 		if err != nil {
 			return nil, err
 		}

@@ -25,7 +25,13 @@ type Target struct {
 	// Inputs lie over the stored ones.
 	Inputs blueprint.Given
 	Labels []store.Label
+	// Override allows another blueprint or more inputs for a deployment that the repository declares.
+	Override bool
+	// Earlier, if set, narrows a plan or an apply to what has changed since then.
+	Earlier *Earlier
 }
+
+var errNoTarget = errors.New("give a blueprint file, or name a deployment with -d")
 
 // aim is a target whose blueprint has been read and whose deployment has a name.
 type aim struct {
@@ -34,10 +40,15 @@ type aim struct {
 	defaultID string
 	// named is set if the user named the deployment.
 	named bool
+	// whole is set if its inputs replace the stored ones.
+	whole bool
 }
 
 func (e *Engine) takeAim(ctx context.Context, target Target) (a aim, err error) {
-	a = aim{Target: target, named: target.DeploymentID != ""}
+	if target, err = e.declare(target); err != nil {
+		return a, err
+	}
+	a = aim{Target: target, named: target.DeploymentID != "", whole: e.declared(target.DeploymentID)}
 	switch {
 	case target.Address.Path != "":
 		a.revision, a.defaultID, err = e.catalog.Read(ctx, target.Address)
@@ -48,7 +59,11 @@ func (e *Engine) takeAim(ctx context.Context, target Target) (a aim, err error) 
 		return a, err
 	}
 	if a.DeploymentID = cmp.Or(a.DeploymentID, a.BlueprintID, a.defaultID); a.DeploymentID == "" {
-		return a, errors.New("give a blueprint file, or name a deployment with -d")
+		return a, errNoTarget
+	}
+	if !a.named && e.declared(a.DeploymentID) {
+		target.DeploymentID = a.DeploymentID
+		return e.takeAim(ctx, target)
 	}
 	if a.BlueprintID != "" {
 		err = deploy.CheckID("blueprint", a.BlueprintID)
@@ -102,6 +117,8 @@ func (a aim) define(before *deploy.Definition) (*deploy.Definition, error) {
 	revision, stored := a.revision, value.Map()
 	if before != nil {
 		revision = cmp.Or(revision, before.Revision)
+	}
+	if before != nil && !a.whole {
 		stored = revision.Declared(before.Given)
 	}
 	given, err := revision.Blueprint.ConvertInputs(a.Inputs)
@@ -144,7 +161,14 @@ func cameFromElsewhere(stored, read *deploy.Revision) bool {
 	return stored.Origin != read.Origin && err == nil && !stored.Same(read)
 }
 
-// announce tells a run's user of the warnings, and of each input that changes.
+// announcing tells a run's user of the warnings, and of each input that changes, before body.
+func (s shift) announcing(body func(*run.Run) error) func(*run.Run) error {
+	return func(r *run.Run) error {
+		s.announce(r)
+		return body(r)
+	}
+}
+
 func (s shift) announce(r *run.Run) {
 	for _, warning := range s.warnings {
 		r.Warn(blueprint.Diagnostics{warning}.Error())

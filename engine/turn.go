@@ -24,6 +24,8 @@ type Control struct {
 	Signals  *run.Signals
 	// Queue waits for another run on the deployment instead of being refused.
 	Queue bool
+	// Batch, if set, is shared by the runs of one command on several deployments.
+	Batch *Batch
 }
 
 // request is what an execution was asked to do; at most one of its pointers is set. It is a stored format.
@@ -191,8 +193,9 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 			return nil, err
 		}
 	}
+	d.Providers = e.providersOf(d.ID, t.control)
 	r, err := run.Start(run.Config{
-		Store: e.store, Plugins: e.config.Plugins, WorkDir: e.config.WorkDir,
+		Store: e.store, Plugins: e.config.Plugins, Borrowed: e.catalog.Borrowed, WorkDir: e.config.WorkDir,
 		Deployment: d, Execution: t.execution, Preview: t.preview,
 		Options: t.control.Options, Observer: t.control.Observer, Signals: t.control.Signals,
 	})

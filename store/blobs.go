@@ -54,3 +54,6 @@ func (s *Store) Blob(digest string) ([]byte, error) {
 func (s *Store) scanSealedBytes(rows *sql.Rows, data *[]byte) error {
 	return rows.Scan(sealed(s, data))
 }
+
+// Fingerprint tells texts apart, and reveals nothing of them to someone without the key.
+func (s *Store) Fingerprint(text string) string { return s.privateName(text) }

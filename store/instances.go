@@ -21,6 +21,8 @@ type Instance struct {
 	Runtime, System     value.Value
 	// Live follows [Tx.SetRecord]; [Tx.PutInstance] leaves it alone.
 	Live bool
+	// Shared follows [Tx.ClaimStateLocation]: the state lives where others can change it.
+	Shared bool
 }
 
 // PutInstance creates or updates an instance.
@@ -51,11 +53,11 @@ func (t *Tx) DeleteInstance(id string) error {
 
 const instanceSummary = `SELECT id, deployment_id, node_id, host_id, state, live`
 
-const selectInstances = instanceSummary + `, slot, protected, pending, wanted,
+const selectInstances = instanceSummary + `, state_location IS NOT NULL, slot, protected, pending, wanted,
 	coalesce(applied_definition_id, 0), sealed_applied, sealed_runtime, sealed_system FROM instances`
 
 func (s *Store) scanInstance(rows *sql.Rows, i *Instance) error {
-	return rows.Scan(&i.ID, &i.DeploymentID, &i.NodeID, &i.HostID, &i.State, &i.Live, &i.Slot, &i.Protected, &i.Pending,
+	return rows.Scan(&i.ID, &i.DeploymentID, &i.NodeID, &i.HostID, &i.State, &i.Live, &i.Shared, &i.Slot, &i.Protected, &i.Pending,
 		&i.Wanted, &i.AppliedDefinitionID, sealed(s, &i.Applied), sealed(s, &i.Runtime), sealed(s, &i.System))
 }
 

@@ -12,12 +12,14 @@ import (
 	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
+	"github.com/terrace/terrace/cmd/terrace/checkout"
 	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/compose"
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/keys"
 	"github.com/terrace/terrace/plugins/script"
+	"github.com/terrace/terrace/plugins/scripted"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/plugins/terraform"
 )
@@ -32,6 +34,8 @@ type app struct {
 	verbosity                   int
 
 	engine *engine.Engine
+	// repository is what terrace.yaml declares, once the engine is open.
+	repository engine.Repository
 	// ran is set once a run has been shown, whose outcome does not depend on its audience.
 	ran bool
 }
@@ -58,6 +62,7 @@ func (a *app) config() (config engine.Config, err error) {
 			Terminal: &terraform.Terminal{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr},
 		}),
 		script.New(script.Config{Executable: executable, Fetcher: config.Fetcher, Environ: environ}),
+		scripted.New(environ),
 		keys.New(),
 		compose.New(func() *engine.Engine { return a.engine }, keys.PasswordSecret),
 	}
@@ -68,9 +73,14 @@ func cacheDir(config engine.Config) string { return filepath.Join(config.Home, "
 
 func (a *app) open() (*engine.Engine, error) {
 	config, err := a.config()
-	if err == nil && a.engine == nil {
-		a.engine, err = engine.Open(config)
+	if err != nil || a.engine != nil {
+		return a.engine, err
 	}
+	if a.repository, err = checkout.Find(); err != nil {
+		return nil, err
+	}
+	config.Repository = a.repository
+	a.engine, err = engine.Open(config)
 	return a.engine, err
 }
 

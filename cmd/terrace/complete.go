@@ -17,7 +17,7 @@ type nameSource func(e *engine.Engine, deploymentID string) []string
 
 func deploymentNames(e *engine.Engine, _ string) []string {
 	deployments, _ := e.Deployments("")
-	return namesOf(deployments, func(d engine.Deployment) string { return d.ID })
+	return append(e.Declared(), namesOf(deployments, func(d engine.Deployment) string { return d.ID })...)
 }
 
 func blueprintNames(e *engine.Engine, _ string) []string {

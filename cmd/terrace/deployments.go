@@ -159,8 +159,7 @@ After a failure, the same command carries on.`,
 			p.start = func(ctx context.Context, control engine.Control) (*run.Report, error) {
 				return e.Update(ctx, target, how, control)
 			}
-			_, err = a.perform(p)
-			return err
+			return a.perform(p)
 		}),
 	}
 	blueprintFlag(cmd, &what.target.BlueprintID)

@@ -103,10 +103,9 @@ modules are planned again, after any Terraform that is still running has ended.`
 	cmd.Flags().BoolVar(&resume.ResetOperations, "reset-operations", false, "also run again the scripts that were in flight")
 	return a.onExecution(cmd, func(e *engine.Engine, choice engine.Choice) error {
 		resume.Choice, resume.AutoApprove = choice, flags.autoApprove
-		_, err := a.perform(performance{
+		return a.perform(performance{
 			flags: &flags, mode: display.Narrate, jsonMode: display.Events,
 			start: func(_ context.Context, control engine.Control) (*run.Report, error) { return e.Resume(resume, control) },
 		})
-		return err
 	})
 }

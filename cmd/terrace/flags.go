@@ -111,7 +111,7 @@ const whereUsage = "only the instances for which `EXPR` holds, over id, node, ty
 func filterFlags(cmd *cobra.Command, filter *workflow.Filter) {
 	cmd.Flags().Var((*idList)(&filter.NodeIDs), "node-ids", "only these `NODES`, separated by commas")
 	cmd.Flags().Var((*idList)(&filter.InstanceIDs), "node-instance-ids", "only these `INSTANCES`, separated by commas")
-	cmd.Flags().StringVar(&filter.Where, "where", "", whereUsage)
+	cmd.Flags().Var((*nonEmpty)(&filter.Where), "where", whereUsage)
 }
 
 // idList is a repeatable flag of ids. An empty one is refused: it is usually an
@@ -131,3 +131,17 @@ func (l *idList) Set(text string) error {
 func (l *idList) String() string { return strings.Join(*l, ",") }
 
 func (l *idList) Type() string { return "ids" }
+
+// nonEmpty is a flag that narrows or guards a run, and so must not vanish with an unset shell variable.
+type nonEmpty string
+
+func (n *nonEmpty) Set(text string) error {
+	if *n = nonEmpty(text); text == "" {
+		return errors.New("it is empty")
+	}
+	return nil
+}
+
+func (n *nonEmpty) String() string { return string(*n) }
+
+func (n *nonEmpty) Type() string { return "text" }

@@ -25,7 +25,7 @@ func (f *workflowFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.parameters, "parameters", "p", nil, "the workflow's `PARAMETERS`, in the forms of -i; repeatable")
 	flags.BoolVar(&f.call.AllowCustom, "allow-custom-parameters", false, "accept parameters that the workflow does not declare")
 	flags.BoolVarP(&f.call.Force, "force", "f", false, "go on although other deployments depend on this one; implies --queue")
-	flags.StringVar(&f.call.Where, "where", "", whereUsage)
+	flags.Var((*nonEmpty)(&f.call.Where), "where", whereUsage)
 	flags.BoolVar(&f.options.DryRun, "dry-run", false, "list the operations instead of running them")
 }
 
@@ -41,13 +41,12 @@ func (a *app) performWorkflow(f *workflowFlags, again []string,
 		return err
 	}
 	f.queue = f.queue || f.call.Force
-	_, err = a.perform(performance{
+	return a.perform(performance{
 		flags: &f.runFlags, mode: display.Narrate, jsonMode: display.Events, again: again,
 		start: func(ctx context.Context, control engine.Control) (*run.Report, error) {
 			return start(ctx, f.call, control)
 		},
 	})
-	return err
 }
 
 func (a *app) installCommand() *cobra.Command {
@@ -67,7 +66,7 @@ After a failure, the same command takes in the mended files and carries on.`,
 			if err != nil {
 				return err
 			}
-			return a.performWorkflow(&flags, repeat("install", target),
+			return a.performWorkflow(&flags, repeat("install", args[0], target.Address.MainFile),
 				func(ctx context.Context, call engine.Invocation, control engine.Control) (*run.Report, error) {
 					return e.Install(ctx, target, call, control)
 				})
@@ -82,13 +81,12 @@ After a failure, the same command takes in the mended files and carries on.`,
 }
 
 // repeat returns the words that give a command the same blueprint again. Its inputs are stored by then.
-func repeat(command string, target engine.Target) []string {
-	path := target.Address.Path
-	if path == "" || source.IsRemote(path) {
+func repeat(command, path, mainFile string) []string {
+	if source.IsRemote(path) {
 		return nil
 	}
-	if target.Address.MainFile != "" {
-		return []string{command, path, "-n", target.Address.MainFile}
+	if mainFile != "" {
+		return []string{command, path, "-n", mainFile}
 	}
 	return []string{command, path}
 }

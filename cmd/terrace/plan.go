@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,10 +21,15 @@ func convergenceFlags(cmd *cobra.Command, how *workflow.Convergence) {
 	flags.BoolVar(&how.Prune, "prune", false, "remove the nodes that have left the blueprint")
 }
 
+func anyDiffers(reports []*run.Report) bool {
+	return slices.ContainsFunc(reports, (*run.Report).Differs)
+}
+
 func (a *app) planCommand() *cobra.Command {
 	var flags runFlags
-	var what targetFlags
+	var what estateFlags
 	var how workflow.Convergence
+	var out string
 	var destroy, detailedExit, markdown bool
 	cmd := &cobra.Command{
 		Use:   "plan [FILE]",
@@ -31,45 +38,53 @@ func (a *app) planCommand() *cobra.Command {
 
 Every module gets a real Terraform plan, in which a value that depends on an
 upstream change is "(known after apply)". Nothing is changed or stored.`,
-		Example:     example("plan blueprint.yaml -d dev -i env=dev", "plan -d dev --format markdown", "plan -d dev --destroy"),
+		Example: example("plan blueprint.yaml -d dev -i env=dev", "plan -d dev --format markdown", "plan -d dev --destroy",
+			"plan -d 'prod-*' --since origin/main --out plan.json"),
 		Args:        cobra.MaximumNArgs(1),
 		Annotations: map[string]string{formatsKey: "markdown"},
 		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
-			target, err := what.read(args...)
-			if err != nil {
-				return err
+			if out != "" && a.showSensitive {
+				return errors.New("--out writes a file to be shared, so it cannot go with --show-sensitive")
 			}
 			p := performance{flags: &flags, mode: display.Await, jsonMode: display.Silent, present: a.out.Plan}
 			if markdown || a.format == "markdown" {
 				p.mode, p.present = display.Silent, a.out.Markdown
 			}
-			p.start = func(ctx context.Context, control engine.Control) (*run.Report, error) {
+			flags.options.Summarise = out != ""
+			reports, err := a.performOnTargets(e, &what, args, p, func(ctx context.Context, target engine.Target, control engine.Control) (*run.Report, error) {
 				if destroy {
 					return e.PlanUninstall(ctx, target, how.Filter, control)
 				}
 				return e.Plan(ctx, target, how, control)
+			})
+			if err == nil && out != "" {
+				err = writePlanFile(out, reports)
 			}
-			report, err := a.perform(p)
-			if err == nil && detailedExit && report.Differs() {
+			if err == nil && detailedExit && anyDiffers(reports) {
 				return exitCode(exitDiffers)
 			}
 			return err
 		}),
 	}
 	what.register(cmd)
+	what.registerSince(cmd)
 	convergenceFlags(cmd, &how)
 	flags.register(cmd)
+	cmd.Flags().StringVar(&out, "out", "", "write a summary with no values to `FILE`, for apply --expect")
 	cmd.Flags().BoolVar(&destroy, "destroy", false, "preview an uninstall")
 	cmd.Flags().BoolVar(&detailedExit, "detailed-exitcode", false, "exit 2 if anything would change")
 	cmd.Flags().BoolVar(&markdown, "markdown", false, "the same as --format markdown")
-	cmd.MarkFlagsMutuallyExclusive("destroy", "with-dependents")
+	for _, flag := range []string{"with-dependents", "since", "out"} {
+		cmd.MarkFlagsMutuallyExclusive("destroy", flag)
+	}
 	return cmd
 }
 
 func (a *app) applyCommand() *cobra.Command {
 	flags := runFlags{needsApproval: true}
-	var what targetFlags
+	var what estateFlags
 	var how workflow.Convergence
+	var expect string
 	cmd := &cobra.Command{
 		Use:   "apply [FILE]",
 		Short: "Create or update a deployment, and bring it to the blueprint",
@@ -77,61 +92,64 @@ func (a *app) applyCommand() *cobra.Command {
 
 Given inputs lie over the stored ones. On a terminal, each module's real plan is
 shown as it becomes known, and exactly that plan is applied after a yes.
-Elsewhere, --auto-approve is needed.`,
-		Example: example("apply blueprint.yaml -d dev -i env=dev", "apply blueprint.yaml -d dev --changed --prune --auto-approve"),
-		Args:    cobra.MaximumNArgs(1),
+Elsewhere, --auto-approve or --expect is needed.`,
+		Example: example("apply blueprint.yaml -d dev -i env=dev", "apply blueprint.yaml -d dev --changed --prune --auto-approve",
+			"apply -d 'prod-*' --since origin/main --prune --expect plan.json"),
+		Args: cobra.MaximumNArgs(1),
 		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
-			target, err := what.read(args...)
-			if err != nil {
-				return err
+			if expect != "" {
+				reviewed, err := readPlanFile(expect)
+				if err != nil {
+					return err
+				}
+				flags.options.Expected, flags.autoApprove = reviewed.Deployments, true
 			}
 			how.SkipDriftCheck = how.OnlyChanged
-			_, err = a.perform(performance{
-				flags: &flags, mode: display.Narrate, jsonMode: display.Silent, again: repeat("apply", target),
-				start: func(ctx context.Context, control engine.Control) (*run.Report, error) {
-					return e.Apply(ctx, target, how, control)
-				},
+			p := performance{flags: &flags, mode: display.Narrate, jsonMode: display.Silent}
+			// Repeating the command without its narrowing would do more than was asked.
+			if len(args) > 0 && expect == "" && what.since == "" && how.Filter.AllowsAll() {
+				p.again = repeat("apply", args[0], what.target.Address.MainFile)
+			}
+			_, err := a.performOnTargets(e, &what, args, p, func(ctx context.Context, target engine.Target, control engine.Control) (*run.Report, error) {
+				return e.Apply(ctx, target, how, control)
 			})
 			return err
 		}),
 	}
 	what.register(cmd)
+	what.registerSince(cmd)
 	convergenceFlags(cmd, &how)
 	flags.registerChanging(cmd)
+	cmd.Flags().Var((*nonEmpty)(&expect), "expect", "ask nothing, and refuse any resource action that is not in `FILE`, from plan --out")
 	return cmd
 }
 
 func (a *app) driftCommand() *cobra.Command {
 	var flags runFlags
-	var which deploymentChoice
+	var what estateFlags
 	var check workflow.DriftCheck
 	cmd := &cobra.Command{
-		Use:   "drift",
+		Use:   "drift [FILE]",
 		Short: "Check whether each module is as it was applied",
 		Long: `Give each module a status: SYNC, DRIFT (changed outside), DESYNCHRONIZED (an apply
-would change it) or ERROR. No state is written.
+would change it) or ERROR. No state is written. With FILE or -i, the check is
+against those, and its result is not recorded.
 
 The exit code is 0 if all are SYNC, 1 on any error, and else 2.`,
 		Example: example("drift -d dev", "drift -d dev --repair"),
-		Args:    cobra.NoArgs,
-		RunE: a.withEngine(func(e *engine.Engine, _ []string) error {
-			id, err := which.resolve(e)
-			if err != nil {
-				return err
-			}
-			report, err := a.perform(performance{
-				flags: &flags, mode: display.Await, jsonMode: display.Silent, present: a.out.Drift,
-				start: func(_ context.Context, control engine.Control) (*run.Report, error) {
-					return e.Drift(id, check, control)
-				},
+		Args:    cobra.MaximumNArgs(1),
+		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+			p := performance{flags: &flags, mode: display.Await, jsonMode: display.Silent, present: a.out.Drift}
+			reports, err := a.performOnTargets(e, &what, args, p, func(ctx context.Context, target engine.Target, control engine.Control) (*run.Report, error) {
+				return e.Drift(ctx, target, check, control)
 			})
-			if err == nil && report.Differs() {
+			if err == nil && anyDiffers(reports) {
 				return exitCode(exitDiffers)
 			}
 			return err
 		}),
 	}
-	which.register(cmd)
+	what.register(cmd)
 	filterFlags(cmd, &check.Filter)
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&check.Repair, "repair", false, "apply the modules that have drifted and whose source and inputs are unchanged")

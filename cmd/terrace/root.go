@@ -37,7 +37,8 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Everyday commands", []*cobra.Command{
-			a.initCommand(), a.planCommand(), a.applyCommand(), a.driftCommand(), a.installCommand(), a.uninstallCommand(), a.graphCommand(),
+			a.initCommand(), a.planCommand(), a.applyCommand(), a.driftCommand(), a.adoptCommand(),
+			a.installCommand(), a.uninstallCommand(), a.graphCommand(),
 		}},
 		{"What is stored", []*cobra.Command{
 			a.blueprintsCommand(), a.deploymentsCommand(), a.executionsCommand(), a.eventsCommand(), a.workflowsCommand(),

@@ -28,8 +28,8 @@ func (f *taskFlags) register(a *app, cmd *cobra.Command) {
 }
 
 func (a *app) runTask(e *engine.Engine, flags *taskFlags, task engine.NodeTask) (returned value.Value, err error) {
-	task.DeploymentID = flags.deploymentID
-	_, err = a.perform(performance{
+	task.Target.DeploymentID = flags.deploymentID
+	err = a.perform(performance{
 		flags: &flags.runFlags, mode: display.Silent, jsonMode: display.Silent,
 		start: func(_ context.Context, control engine.Control) (_ *run.Report, err error) {
 			returned, err = e.RunTask(task, control)

@@ -5,51 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
-	"github.com/spf13/cobra"
 
 	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/store"
 )
-
-// runFlags are the flags of every command that runs something.
-type runFlags struct {
-	options                         run.Options
-	queue, noLogs, logs, jsonOutput bool
-	autoApprove                     bool
-	timeout, retryInterval          float64
-	// needsApproval refuses to go on where nobody can be asked.
-	needsApproval bool
-}
-
-func (f *runFlags) register(cmd *cobra.Command) {
-	f.logs, f.retryInterval = true, -1
-	flags := cmd.Flags()
-	flags.IntVar(&f.options.Parallelism, "parallelism", 0, fmt.Sprintf("work on at most `N` instances at once (default %d)", run.DefaultParallelism))
-	flags.BoolVar(&f.queue, "queue", false, "wait for another run on the deployment, instead of being refused")
-	flags.Float64Var(&f.timeout, "timeout", 0, "after `SECONDS`, start nothing more and fail (default: no limit)")
-}
-
-// registerChanging adds the flags of commands that run operations.
-func (f *runFlags) registerChanging(cmd *cobra.Command) {
-	f.register(cmd)
-	flags := cmd.Flags()
-	flags.BoolVar(&f.autoApprove, "auto-approve", false, "ask no questions")
-	flags.BoolVar(&f.noLogs, "no-logs", false, "leave out the operations' logs")
-	flags.IntVar(&f.options.Retries, "task-retries", 0, "retry a failed operation `N` times, unless it sets max_retries")
-	flags.Float64Var(&f.retryInterval, "task-retry-interval", -1, "wait `SECONDS` between retries, unless the operation sets retry_interval")
-	flags.Lookup("task-retry-interval").DefValue = "15"
-	flags.BoolVar(&f.logs, "include-logs", true, "the opposite of --no-logs")
-	flags.BoolVar(&f.jsonOutput, "json-output", false, "the same as --json")
-	flags.IntVar(&f.options.Parallelism, "task-thread-pool-size", 0, "the same as --parallelism")
-	for _, name := range []string{"include-logs", "json-output", "task-thread-pool-size"} {
-		_ = flags.MarkHidden(name) // they were defined just above
-	}
-}
 
 // performance is one run as a command wants it shown.
 type performance struct {
@@ -63,8 +29,27 @@ type performance struct {
 	again []string
 }
 
+// part is a performance's work on one of several deployments.
+type part struct {
+	deploy.Vertex
+	start func(context.Context, engine.Control) (*run.Report, error)
+}
+
+// outcome is how a part ended. It has no report if nothing began.
+type outcome struct {
+	report *run.Report
+	err    error
+	took   time.Duration
+}
+
 // perform runs something to its end, shows it, and reports its errors.
-func (a *app) perform(p performance) (*run.Report, error) {
+func (a *app) perform(p performance) error {
+	_, err := a.performAll(p, nil)
+	return err
+}
+
+// performAll is perform for the parts in turn, or for the performance's own start if there are none.
+func (a *app) performAll(p performance, parts []part) (reports []*run.Report, err error) {
 	a.json = a.json || p.flags.jsonOutput
 	watcher := a.watcher(p)
 	if p.flags.needsApproval && !p.flags.autoApprove && !watcher.CanAsk() {
@@ -73,28 +58,61 @@ func (a *app) perform(p performance) (*run.Report, error) {
 	if p.flags.options.Parallelism < 0 || p.flags.timeout < 0 {
 		return nil, errors.New("--parallelism and --timeout cannot be negative")
 	}
-	began := time.Now()
+	several := parts != nil
+	if !several {
+		parts = []part{{start: p.start}}
+	}
 	control := a.control(p.flags, watcher)
 	guard := guardRun(control.Signals, watcher, seconds(p.flags.timeout))
 	control.Observer = guard.observe(control.Observer)
-	report, err := p.start(control.Signals.Interrupt, control)
+	outcomes := runParts(parts, control)
 	interrupted, timedOut := guard.stop()
 	watcher.Close()
 
-	if report != nil {
-		a.present(p, report, time.Since(began))
+	for _, ended := range outcomes {
+		if ended.report != nil {
+			reports = append(reports, ended.report)
+			a.present(p, ended, several)
+		}
+		if ended.err != nil && timedOut {
+			ended.err = fmt.Errorf("%w: the timeout of %s has passed", ended.err, seconds(p.flags.timeout))
+		}
+		if report := ended.report; ended.err != nil && report != nil {
+			ended.err = fmt.Errorf("%s of %s: %w%s", report.WorkflowID, report.DeploymentID, ended.err, a.continuation(p, report, ended.err))
+		}
+		err = errors.Join(err, ended.err)
 	}
-	if err != nil && timedOut {
-		err = fmt.Errorf("%w: the timeout of %s has passed", err, seconds(p.flags.timeout))
-	}
-	if err != nil && report != nil {
-		err = fmt.Errorf("%s of %s: %w%s", report.WorkflowID, report.DeploymentID, err, a.continuation(p, report, err))
+	if several {
+		a.presentTogether(reports)
 	}
 	if interrupted {
 		a.complain(err)
-		return report, exitCode(exitInterrupted)
+		return reports, exitCode(exitInterrupted)
 	}
-	return report, err
+	return reports, err
+}
+
+// runParts leaves out a deployment whose provider did not get through.
+func runParts(parts []part, control engine.Control) (outcomes []outcome) {
+	failed := map[string]bool{}
+	for _, p := range parts {
+		var ended outcome
+		began := time.Now()
+		switch at := slices.IndexFunc(p.DependsOn, func(id string) bool { return failed[id] }); {
+		case at >= 0:
+			ended.err = fmt.Errorf("it was left out, because it depends on %s", p.DependsOn[at])
+		case len(outcomes) > 0 && control.Signals.Stop.Err() != nil:
+			ended.err = run.ErrCancelled
+		default:
+			ended.report, ended.err = p.start(control.Signals.Interrupt, control)
+		}
+		if ended.err != nil && ended.report == nil && p.ID != "" {
+			ended.err = fmt.Errorf("deployment %s: %w", p.ID, ended.err)
+		}
+		ended.took, failed[p.ID] = time.Since(began), ended.err != nil
+		outcomes = append(outcomes, ended)
+	}
+	return outcomes
 }
 
 func seconds(count float64) time.Duration { return time.Duration(count * float64(time.Second)) }
@@ -122,20 +140,33 @@ func (a *app) control(flags *runFlags, watcher *display.Watcher) engine.Control 
 	return control
 }
 
-func (a *app) present(p performance, report *run.Report, took time.Duration) {
+func (a *app) present(p performance, ended outcome, several bool) {
+	report := ended.report
 	a.ran = p.mode == display.Narrate
 	switch {
-	case a.json && p.jsonMode == display.Events:
+	case a.json && (several || p.jsonMode == display.Events):
 	case a.json:
 		_ = show(a, report, nil) // a report always encodes
 	case len(report.Nodes) == 0 && report.Status != store.Completed:
 		// It was refused before anything began, which the error says.
 	case p.present != nil:
-		p.present(report)
+		if p.present(report); several {
+			a.out.Linef("")
+		}
 	default:
-		a.out.Summary(report, took)
+		a.out.Summary(report, ended.took)
 	}
 	a.err.Failures(report)
+}
+
+func (a *app) presentTogether(reports []*run.Report) {
+	if !a.json {
+		a.out.Overall(reports)
+		return
+	}
+	_ = show(a, struct { // reports always encode
+		Deployments []*run.Report `json:"deployments"`
+	}{append([]*run.Report{}, reports...)}, nil)
 }
 
 // continuation tells how to carry on after a run that did not get through.

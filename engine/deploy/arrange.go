@@ -117,11 +117,10 @@ func (d *Deployment) Places() []blueprint.Instance {
 
 // Arrange makes places the wanted instances, in memory, and returns the new ones.
 func (d *Deployment) Arrange(places []blueprint.Instance) (added []*Instance, err error) {
-	slots := map[string]bool{}
+	slots := d.takenSlots()
 	formerNode := map[*Instance]string{}
 	for _, i := range d.Instances {
 		formerNode[i], i.Wanted = i.Current().Node.ID, nil
-		slots[strings.ToLower(i.Slot)] = true
 	}
 	for _, place := range places {
 		i := d.byID[place.ID]
@@ -135,6 +134,9 @@ func (d *Deployment) Arrange(places []blueprint.Instance) (added []*Instance, er
 		// A rename that no blueprint has caught up with stays in force.
 		if formerNode[i] != place.Node {
 			i.NodeID = place.Node
+		}
+		if i.facts.Unrecorded { // it is back, and this store has never applied it
+			i.facts = Facts{State: Uninitialized}
 		}
 		i.facts.Protected = i.Wanted.Node.Guards.Protect || i.facts.Protected && i.facts.Installed()
 		if was := i.facts.Applied; was != nil && was.Definition == d.Definition && was.Node.ID == place.Node {
@@ -156,6 +158,14 @@ func (d *Deployment) ForgetRemoved() {
 		return gone
 	})
 	d.index()
+}
+
+func (d *Deployment) takenSlots() map[string]bool {
+	slots := map[string]bool{}
+	for _, i := range d.Instances {
+		slots[strings.ToLower(i.Slot)] = true
+	}
+	return slots
 }
 
 var notInSlot = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^A-Za-z0-9_-]`) })

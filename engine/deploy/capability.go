@@ -106,30 +106,46 @@ func (d *Deployment) Children() ([]string, error) {
 	return slices.DeleteFunc(children, func(id string) bool { return id == d.ID || slices.Contains(components, id) }), err
 }
 
-// capabilityProviders returns the deployments that get_capability names outright.
-func capabilityProviders(bound *blueprint.Bound) []string {
-	var ids []string
-	var search func(value.Value)
-	search = func(v value.Value) {
-		if id, ok := v.Get("get_capability").Index(0); ok && id.Kind() == value.KindString {
-			ids = append(ids, id.Text())
-		}
-		for _, item := range v.Items() {
-			search(item)
-		}
-		for _, item := range v.Entries() {
-			search(item)
+// References returns the ids of the deployments that the definition names outright.
+func (d *Deployment) References() []string {
+	ids := append(capabilityProviders(d.Definition.Bound), world{d: d}.Labels(ParentLabel)...)
+	for _, node := range d.Definition.Bound.Nodes {
+		if node.IsA("cloudify.nodes.SharedResource") {
+			ids = append(ids, node.Properties.Static().Get("resource_config", "deployment", "id").Text())
 		}
 	}
+	return ids
+}
+
+// capabilityProviders returns the deployments that get_capability names outright.
+func capabilityProviders(bound *blueprint.Bound) (ids []string) {
 	for _, output := range slices.Concat(bound.Outputs, bound.Capabilities) {
-		search(output.Value.Raw())
+		ids = append(ids, providersIn(output.Value.Raw())...)
 	}
 	for _, node := range bound.Nodes {
-		search(node.Properties.Raw())
-		for _, op := range node.Operations {
-			search(op.Inputs.Raw())
-		}
+		ids = append(ids, providersOf(node)...)
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
+}
+
+func providersOf(node *blueprint.Node) []string {
+	ids := providersIn(node.Properties.Raw())
+	for _, op := range node.Operations {
+		ids = append(ids, providersIn(op.Inputs.Raw())...)
+	}
+	return ids
+}
+
+func providersIn(raw value.Value) (ids []string) {
+	if id, ok := raw.Get("get_capability").Index(0); ok && id.Kind() == value.KindString {
+		ids = append(ids, id.Text())
+	}
+	for _, item := range raw.Items() {
+		ids = append(ids, providersIn(item)...)
+	}
+	for _, item := range raw.Entries() {
+		ids = append(ids, providersIn(item)...)
+	}
+	return ids
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/borrow"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/store"
 )
@@ -23,6 +24,8 @@ type Catalog struct {
 	Store   *store.Store
 	Fetcher source.Fetcher
 	Plugins Plugins
+	// Borrowed secrets come before the store's.
+	Borrowed *borrow.Secrets
 
 	// Stored revisions and definitions never change, so each is parsed once.
 	revisions, definitions sync.Map

@@ -47,7 +47,7 @@ func (c *Catalog) Check(d *Definition) (blueprint.Diagnostics, error) {
 	c.Plugins.checkMappings(f, d.Bound.Nodes)
 	checked := map[string]bool{}
 	for _, secret := range d.Bound.Secrets {
-		if checked[secret.Name] {
+		if checked[secret.Name] || c.Borrowed.Offers(secret.Name) {
 			continue
 		}
 		checked[secret.Name] = true

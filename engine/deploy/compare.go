@@ -71,7 +71,7 @@ func (d *Deployment) Upstream(i *Instance, operations []string, runtime func(*In
 	}
 	var ancestors Set
 	readsModule := false
-	scope := Scope{Definition: view.Definition, Self: view, blind: true, Runtime: func(other *Instance) value.Value {
+	scope := Scope{Definition: view.Definition, Self: view, Blind: true, Runtime: func(other *Instance) value.Value {
 		if !other.Current().Traits.HasState {
 			return value.Map()
 		}

@@ -19,6 +19,9 @@ type Deployment struct {
 	// Instances follow the blueprint's order; those that have left it come last.
 	Instances []*Instance
 
+	// Providers, if set, finds the deployments whose capabilities are read.
+	Providers func(id string) (*Deployment, error)
+
 	catalog *Catalog
 	byID    map[string]*Instance
 	// wantedBy and appliedBy hold instances by the node id in that view.
@@ -28,9 +31,10 @@ type Deployment struct {
 
 // applied is the stored form of what was applied to an instance.
 type applied struct {
-	Place    blueprint.Instance `json:"place"`
-	Unlinked []string           `json:"unlinked,omitempty"`
-	Upstream string             `json:"upstream,omitempty"`
+	Place      blueprint.Instance `json:"place"`
+	Unlinked   []string           `json:"unlinked,omitempty"`
+	Upstream   string             `json:"upstream,omitempty"`
+	Unrecorded bool               `json:"unrecorded,omitempty"`
 }
 
 // New returns a deployment that is not stored and has no definition yet.
@@ -68,7 +72,7 @@ func (c *Catalog) Load(id string) (d *Deployment, err error) {
 func (d *Deployment) instanceFrom(row store.Instance) (_ *Instance, err error) {
 	i := &Instance{ID: row.ID, NodeID: row.NodeID, Slot: row.Slot, facts: Facts{
 		State: State(row.State), Runtime: row.Runtime, System: row.System,
-		Protected: row.Protected, Pending: row.Pending, Live: row.Live,
+		Protected: row.Protected, Pending: row.Pending, Live: row.Live, Shared: row.Shared,
 	}}
 	if len(row.Wanted) > 0 {
 		var place blueprint.Instance
@@ -90,7 +94,7 @@ func (d *Deployment) instanceFrom(row store.Instance) (_ *Instance, err error) {
 	if err != nil {
 		return nil, err
 	}
-	i.facts.Unlinked, i.facts.Upstream = was.Unlinked, was.Upstream
+	i.facts.Unlinked, i.facts.Upstream, i.facts.Unrecorded = was.Unlinked, was.Upstream, was.Unrecorded
 	i.facts.Applied, err = d.view(definition, was.Place)
 	return i, err
 }
@@ -149,9 +153,12 @@ func (d *Deployment) Installed() bool {
 func (d *Deployment) Save(tx *store.Tx) error {
 	isNew := d.Definition.ID == 0
 	if isNew {
-		if err := d.saveDefinition(tx); err != nil {
+		if err := d.Definition.Revision.publishIfNew(tx, d.BlueprintID); err != nil {
 			return err
 		}
+	}
+	if err := d.Definition.saveIfNew(tx); err != nil {
+		return err
 	}
 	d.DefinitionID = d.Definition.ID
 	if err := tx.PutDeployment(d.Deployment); err != nil {
@@ -177,16 +184,25 @@ func (d *Deployment) Save(tx *store.Tx) error {
 	return tx.FollowRenames(d.ID)
 }
 
-func (d *Deployment) saveDefinition(tx *store.Tx) error {
-	revision := d.Definition.Revision
-	if revision.ID == 0 {
-		if err := revision.Publish(tx, d.BlueprintID); err != nil {
+func (r *Revision) publishIfNew(tx *store.Tx, blueprintID string) error {
+	if r.ID != 0 {
+		return nil
+	}
+	return r.Publish(tx, blueprintID)
+}
+
+func (d *Definition) saveIfNew(tx *store.Tx) error {
+	if d.ID != 0 {
+		return nil
+	}
+	if d.Revision.ID == 0 {
+		if err := tx.AddRevision(&d.Revision.Revision); err != nil {
 			return err
 		}
 	}
-	row := store.Definition{RevisionID: revision.ID, Inputs: d.Definition.Given}
+	row := store.Definition{RevisionID: d.Revision.ID, Inputs: d.Given}
 	err := tx.AddDefinition(&row)
-	d.Definition.ID = row.ID
+	d.ID = row.ID
 	return err
 }
 
@@ -205,8 +221,11 @@ func (d *Deployment) SaveInstances(tx *store.Tx, instances ...*Instance) (err er
 			}
 		}
 		if facts.Applied != nil {
+			if err := facts.Applied.Definition.saveIfNew(tx); err != nil {
+				return err
+			}
 			row.AppliedDefinitionID = facts.Applied.Definition.ID
-			if row.Applied, err = json.Marshal(applied{facts.Applied.Place, facts.Unlinked, facts.Upstream}); err != nil {
+			if row.Applied, err = json.Marshal(applied{facts.Applied.Place, facts.Unlinked, facts.Upstream, facts.Unrecorded}); err != nil {
 				return err
 			}
 		}

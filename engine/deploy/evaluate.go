@@ -27,11 +27,11 @@ type Scope struct {
 	Runtime func(*Instance) value.Value
 	// RecordReads makes a capability that is read count as a dependency.
 	RecordReads bool
+	// Blind hides secrets, the environment and other deployments.
+	Blind bool
 
 	// reading lists the capabilities whose evaluation led here.
 	reading []string
-	// blind hides secrets, the environment and other deployments.
-	blind bool
 }
 
 // Evaluate resolves a term. With an error, it still returns what it could resolve.
@@ -79,29 +79,36 @@ func (w world) RuntimeProperties(instanceID string) value.Value {
 }
 
 func (w world) Secret(name string) (value.Value, error) {
-	if w.scope.blind {
+	if w.scope.Blind {
 		return value.String(name), nil
+	}
+	if borrowed := w.d.catalog.Borrowed; borrowed.Offers(name) {
+		return borrowed.Get(name)
 	}
 	secret, err := w.d.catalog.Store.Secret(name)
 	return secret.Value, err
 }
 
 func (w world) Env(name string) (string, bool) {
-	if w.scope.blind {
+	if w.scope.Blind {
 		return name, true
 	}
 	return os.LookupEnv(name)
 }
 
 func (w world) Capability(deploymentID, name string) (value.Value, error) {
-	if w.scope.blind {
+	if w.scope.Blind {
 		return value.Unknown(), nil
 	}
 	reading := append(slices.Clone(w.scope.reading), deploymentID+"."+name)
 	if at := slices.Index(w.scope.reading, deploymentID+"."+name); at >= 0 {
 		return value.Null(), fmt.Errorf("capabilities read each other in a loop: %s", strings.Join(reading[at:], " -> "))
 	}
-	provider, err := w.d.catalog.Load(deploymentID)
+	find := w.d.Providers
+	if find == nil {
+		find = w.d.catalog.Load
+	}
+	provider, err := find(deploymentID)
 	if err != nil {
 		return value.Null(), err
 	}

@@ -75,6 +75,15 @@ type Facts struct {
 	Pending bool
 	// Live is set while a plugin's record says that real resources may exist.
 	Live bool
+	// Shared is set if the instance's state lives where others can change it.
+	Shared bool
+	// Unrecorded marks a module that has left the blueprint, and that only someone else applied.
+	Unrecorded bool
+
+	// Observed is set once this run has found resources in a state outside the store. It is not stored.
+	Observed bool
+	// Frozen, if set, stands in for the node's properties in this run.
+	Frozen *value.Value
 }
 
 // Installed reports whether there is anything to uninstall.
@@ -85,7 +94,16 @@ func (f Facts) Linked() []Link {
 	if f.Applied == nil {
 		return nil
 	}
-	return slices.DeleteFunc(f.Applied.Links(), func(link Link) bool { return slices.Contains(f.Unlinked, link.Key()) })
+	return slices.DeleteFunc(f.Applied.Links(), f.IsUnlinked())
+}
+
+// IsUnlinked returns a test of whether a link is among Unlinked.
+func (f Facts) IsUnlinked() func(Link) bool {
+	keys := make(map[string]bool, len(f.Unlinked))
+	for _, key := range f.Unlinked {
+		keys[key] = true
+	}
+	return func(link Link) bool { return keys[link.Key()] }
 }
 
 // Move makes a view the applied one. The links that it adds are not established yet.
@@ -102,10 +120,17 @@ func (f *Facts) Move(to *View) {
 	}
 }
 
-// SetLinked records that a link has been established or undone.
-func (f *Facts) SetLinked(link Link, linked bool) {
-	f.Unlinked = slices.DeleteFunc(slices.Clone(f.Unlinked), func(key string) bool { return key == link.Key() })
-	if !linked {
+// SetLinked records that links have been established or undone.
+func (f *Facts) SetLinked(links []Link, linked bool) {
+	keys := make(map[string]bool, len(links))
+	for _, link := range links {
+		keys[link.Key()] = true
+	}
+	f.Unlinked = slices.DeleteFunc(slices.Clone(f.Unlinked), func(key string) bool { return keys[key] })
+	if linked {
+		return
+	}
+	for _, link := range links {
 		f.Unlinked = append(f.Unlinked, link.Key())
 	}
 }
@@ -144,6 +169,12 @@ func (i *Instance) Current() *View {
 		return i.Wanted
 	}
 	return i.Facts().Applied
+}
+
+// MayBeStale reports whether the instance may have a state of which the store has an old picture, or none.
+func (i *Instance) MayBeStale() bool {
+	facts := i.Facts()
+	return i.Current().Traits.ObserveTask != "" && !facts.Observed && (facts.Shared || !facts.Live)
 }
 
 // AsInstalled is the view for removal: the applied one, if there is one.

@@ -4,19 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/store"
-)
-
-// An operation that asks to be retried is usually waiting for something, so it gets many tries.
-const (
-	requestedRetries     = 60
-	defaultRetryInterval = 15 * time.Second
 )
 
 // Call is one operation to run on a sequence's instance.
@@ -47,6 +40,8 @@ type Call struct {
 	Then func(*deploy.Facts)
 
 	preview *plugins.Preview
+	// looks marks a [Sequence.Look], and hook a hook.
+	looks, hook bool
 }
 
 // step names the call in the journal, and to a person if it is left in doubt.
@@ -103,7 +98,7 @@ func (s *Sequence) perform(c Call) (plugins.Result, error) {
 			return plugins.Result{}, err
 		}
 	}
-	result, err := s.retry(c)
+	result, err := s.withHooks(c)
 	if _, unwritable := errors.AsType[*store.WriteError](err); unwritable {
 		r.recorder.fail(err)
 	}
@@ -131,66 +126,14 @@ func (s *Sequence) perform(c Call) (plugins.Result, error) {
 // Withheld reports whether an error means that a person stopped the work, not that it failed.
 func Withheld(err error) bool { return errors.Is(err, ErrCancelled) || errors.Is(err, ErrDeclined) }
 
-func (s *Sequence) retry(c Call) (plugins.Result, error) {
-	for number := 0; ; number++ {
-		s.emit(c, store.Event{Kind: TaskStarted, Message: "started"})
-		result, err := s.attempt(c, number)
-		if err == nil && c.UntilTrue && (result.Returned.IsEmpty() || result.Returned.Equal(value.Bool(false))) {
-			err = &plugins.RetryError{Message: "not ready yet"}
-		}
-		if err == nil {
-			s.emit(c, store.Event{Kind: TaskSucceeded, Message: "succeeded"})
-			return result, nil
-		}
-		delay, again := s.Run.retryDelay(c, number, err)
-		if !again {
-			s.emit(c, store.Event{Kind: TaskFailed, Message: "failed: " + err.Error()})
-			return result, err
-		}
-		s.emit(c, store.Event{Kind: TaskRescheduled, Message: fmt.Sprintf("trying again in %s: %v", delay, err)})
-		select {
-		case <-time.After(delay):
-		case <-s.Run.Signals.Stop.Done():
-			return result, ErrCancelled
-		}
-	}
-}
-
-func (r *Run) maxRetries(op *blueprint.Operation, requested bool) int {
-	switch {
-	case op.MaxRetries != nil:
-		return *op.MaxRetries
-	case requested && r.Options.Retries == 0:
-		return requestedRetries
-	}
-	return r.Options.Retries
-}
-
-func (r *Run) retryDelay(c Call, number int, err error) (time.Duration, bool) {
-	request, requested := errors.AsType[*plugins.RetryError](err)
-	_, final := errors.AsType[*plugins.FinalError](err)
-	limit := r.maxRetries(c.Operation, requested)
-	if final || Withheld(err) || c.Check || c.IgnoreFailure || r.Signals.Stop.Err() != nil || limit >= 0 && number >= limit {
-		return 0, false
-	}
-	switch {
-	case requested && request.After != nil:
-		return *request.After, true
-	case c.Operation.RetryInterval != nil:
-		return *c.Operation.RetryInterval, true
-	case r.Options.RetryInterval != nil:
-		return *r.Options.RetryInterval, true
-	}
-	return defaultRetryInterval, true
-}
-
 // attempt runs the operation once, and keeps what it changed whether or not it succeeds.
-func (s *Sequence) attempt(c Call, number int) (plugins.Result, error) {
+// The plans that it has approved join granted, which bounds the attempts after it.
+func (s *Sequence) attempt(c Call, number int, granted *[]*plugins.Plan) (plugins.Result, error) {
 	runner, err := s.runner(c.Operation.Plugin)
 	if err != nil {
 		return plugins.Result{}, &plugins.FinalError{Err: err}
 	}
-	handed, err := s.handOver(c, number)
+	handed, err := s.handOver(c, number, granted)
 	if err != nil {
 		return plugins.Result{}, &plugins.FinalError{Err: err}
 	}

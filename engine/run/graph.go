@@ -152,6 +152,8 @@ type Sequence struct {
 	Instance *deploy.Instance
 	phase    string
 	used     map[string]plugins.Runner
+	// prepared is set once before_plan has run, and applied once the call at hand has had changes approved.
+	prepared, applied bool
 }
 
 // Update changes the instance. The change is stored before any later operation starts.

@@ -46,6 +46,9 @@ func (s *Sequence) checkGuards(c Call, plan *plugins.Plan) error {
 	if guards.CheckDestroy && len(deleted) > 0 {
 		refusals = append(refusals, "check_destroy is set, and the plan deletes "+Enumerate(deleted))
 	}
+	if refusal := s.unexpected(c, plan); refusal != "" {
+		refusals = append(refusals, refusal)
+	}
 	for _, check := range guards.PlanChecks {
 		// A plan that is waiting has nothing to judge yet; the real one is judged before it is applied.
 		if plan.Waiting != "" {

@@ -32,7 +32,7 @@ type loan struct {
 	copy     *plugins.Instance
 }
 
-func (s *Sequence) handOver(c Call, number int) (*handover, error) {
+func (s *Sequence) handOver(c Call, number int, granted *[]*plugins.Plan) (*handover, error) {
 	r := s.Run
 	op := &plugins.Operation{
 		Name: c.Operation.Name, Task: c.Operation.Task,
@@ -42,19 +42,14 @@ func (s *Sequence) handOver(c Call, number int) (*handover, error) {
 		Log:           func(level plugins.Level, text string) { s.emit(c, store.Event{Level: string(level), Message: text}) },
 		Conceal:       r.secrets.Value,
 		SkipUnchanged: c.SkipUnchanged, PreferProperties: c.PreferProperties,
-		Detailed: r.Options.Attributes || r.asksAboutPlans() || len(s.guards(c).PlanChecks) > 0,
+		Unrecorded: s.Instance.Facts().Unrecorded,
+		Detailed:   r.Options.Attributes || r.Options.Expected != nil || r.asksAboutPlans() || len(s.guards(c).PlanChecks) > 0,
 	}
 	if c.Operation.Plugin == c.View.Traits.Plugin {
 		op.Tree = c.View.Definition.Revision.TreeOf(c.View.Node.Origin)
 	}
 	h := &handover{sequence: s, call: c, operation: op}
-	op.Review = func(ctx context.Context, plan *plugins.Plan) error {
-		err := s.review(ctx, c, plan)
-		if err == nil {
-			h.approved = plan
-		}
-		return err
-	}
+	op.Review = h.reviewer(granted)
 
 	subject, view, scope := s.Instance, c.View, r.scope(c.View, c.Removal)
 	op.Instance = h.lend(subject, view)
@@ -72,6 +67,8 @@ func (s *Sequence) handOver(c Call, number int) (*handover, error) {
 	if op.Keeper = keeper; c.preview != nil {
 		op.Keeper, op.Preview = keeper.ForPreview(), *c.preview
 	}
+	borrowing := borrowingKeeper{op.Keeper, r.Borrowed}
+	op.Keeper, op.SkipUnchanged = borrowing, op.SkipUnchanged && !borrowing.rotated()
 	if err := r.refuseRemote(c.Operation, view); err != nil {
 		return nil, err
 	}
@@ -86,6 +83,24 @@ func (s *Sequence) handOver(c Call, number int) (*handover, error) {
 	return h, err
 }
 
+// reviewer matches an attempt's plans with those of earlier attempts by their order.
+func (h *handover) reviewer(granted *[]*plugins.Plan) func(context.Context, *plugins.Plan) error {
+	reviewed := 0
+	return func(ctx context.Context, plan *plugins.Plan) error {
+		var earlier *plugins.Plan
+		if reviewed < len(*granted) {
+			earlier = (*granted)[reviewed]
+		}
+		if err := h.sequence.review(ctx, h.call, plan, earlier); err != nil {
+			return err
+		}
+		if h.approved, reviewed = plan, reviewed+1; earlier == nil {
+			*granted = append(*granted, plan)
+		}
+		return nil
+	}
+}
+
 func viewFor(i *deploy.Instance, removal bool) *deploy.View {
 	if removal {
 		return i.AsInstalled()
@@ -98,7 +113,7 @@ func (r *Run) scope(view *deploy.View, removal bool) deploy.Scope {
 	if removal && view.Traits.HasState {
 		// What a module that is gone would give is stale, or null; the record is better.
 		scope.Runtime = func(i *deploy.Instance) value.Value {
-			if facts := i.Facts(); facts.Live || !i.Current().Traits.HasState {
+			if facts := i.Facts(); facts.Live || facts.Observed || !i.Current().Traits.HasState {
 				return facts.Runtime
 			}
 			return value.Unknown()
@@ -115,6 +130,9 @@ func (h *handover) lend(i *deploy.Instance, view *deploy.View) *plugins.Instance
 
 func (r *Run) describe(i *deploy.Instance, view *deploy.View, removal bool) *plugins.Instance {
 	properties, err := r.Deployment.Evaluate(view.Node.Properties, r.scope(view, removal))
+	if frozen := i.Facts().Frozen; frozen != nil {
+		properties = *frozen
+	}
 	return &plugins.Instance{
 		ID: i.ID, NodeID: view.Node.ID, Index: view.Place.Index, Types: view.Node.Types,
 		HostIP:     r.hostAddress(view),
@@ -168,14 +186,18 @@ func (r *Run) refuseRemote(op *blueprint.Operation, view *deploy.View) error {
 func (h *handover) takeBack(result plugins.Result, succeeded bool) error {
 	s, c := h.sequence, h.call
 	r := s.Run
+	update := r.Update
+	if c.looks {
+		update = (*deploy.Instance).Update
+	}
 	for _, lent := range h.lent {
 		if changed, removed := changedKeys(lent.before, lent.copy.Runtime); changed.Len()+len(removed) > 0 && !c.checksDrift() {
 			changed = r.secrets.Value(changed)
-			r.Update(lent.instance, func(facts *deploy.Facts) { facts.Runtime = value.Merge(facts.Runtime.Without(removed...), changed) })
+			update(lent.instance, func(facts *deploy.Facts) { facts.Runtime = value.Merge(facts.Runtime.Without(removed...), changed) })
 		}
 	}
 	r.Note(s.Instance, func(report *NodeReport) { report.addResult(c, result, h.approved, succeeded) })
-	if c.preview != nil || !c.View.Traits.HasState {
+	if c.preview != nil || c.hook || !c.View.Traits.HasState {
 		return nil
 	}
 	record, err := r.Store.Record(s.Instance.ID)

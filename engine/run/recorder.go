@@ -91,7 +91,7 @@ func (rec *recorder) commit(change func(*store.Tx) error) error {
 			return err
 		}
 		if secrets > rec.storedSecrets {
-			if err := tx.SetConcealed(r.Deployment.ID, r.secrets.Secrets()); err != nil {
+			if err := tx.SetConcealed(r.Deployment.ID, slices.DeleteFunc(r.secrets.Secrets(), r.Borrowed.In)); err != nil {
 				return err
 			}
 		}

@@ -40,7 +40,7 @@ func (s *Sequence) rehearse(c Call) error {
 }
 
 func (s *Sequence) foresee(c Call) error {
-	r, before := s.Run, s.Instance.Facts().Runtime
+	r := s.Run
 	preview := plugins.Preview{Destroy: c.Removal}
 	for _, upstream := range r.Deployment.Dependencies(s.Instance, c.View) {
 		pending, outputs := r.pendingChanges(upstream)
@@ -51,27 +51,25 @@ func (s *Sequence) foresee(c Call) error {
 			preview.ChangingOutputs = append(preview.ChangingOutputs, upstream.NodeID)
 		}
 	}
-	plan, err := s.Preview(c, preview)
+	result, err := s.Preview(c, preview)
 	if err != nil {
 		return err
 	}
-	if c.SkipUnchanged && len(plan.Reasons) == 0 && plan.Waiting == "" {
-		s.Update(func(facts *deploy.Facts) { facts.Runtime = before })
-		r.Skip(s.Instance, "its source and inputs match its record")
+	if result.Skipped != "" {
+		r.Skip(s.Instance, result.Skipped)
 		return nil
 	}
-	r.Note(s.Instance, func(report *NodeReport) { report.addPlan(plan) })
-	return s.checkGuards(c, plan)
+	r.Note(s.Instance, func(report *NodeReport) { report.addPlan(result.Plan) })
+	return s.checkGuards(c, result.Plan)
 }
 
 // Preview asks a node that previews itself for its plan. Nothing is changed but,
 // outside a drift check, its runtime properties in memory.
-func (s *Sequence) Preview(c Call, preview plugins.Preview) (*plugins.Plan, error) {
+func (s *Sequence) Preview(c Call, preview plugins.Preview) (plugins.Result, error) {
 	traits := c.View.Traits
 	c.Operation = &blueprint.Operation{Name: "plan", Plugin: traits.Plugin, Task: traits.PreviewTask}
-	c.Check, c.IgnoreFailure, c.SkipUnchanged, c.Then, c.preview = true, false, false, nil, &preview
-	result, err := s.Call(c)
-	return result.Plan, err
+	c.Check, c.IgnoreFailure, c.Then, c.preview = true, false, nil, &preview
+	return s.Call(c)
 }
 
 func (c Call) label(r *Run) string {

@@ -26,6 +26,8 @@ const (
 	Error     Status = "error"
 	// Ran is for operations outside the lifecycle, whose effect is not known.
 	Ran Status = "ran"
+	// Adopted is for a module whose existing state was taken over.
+	Adopted Status = "adopted"
 )
 
 // The statuses of a drift check.
@@ -44,8 +46,9 @@ type Report struct {
 	// Outputs holds those of the deployment's outputs that can be evaluated.
 	Outputs value.Value `json:"outputs"`
 
-	WorkflowID string       `json:"-"`
-	Status     store.Status `json:"-"`
+	WorkflowID  string       `json:"-"`
+	Status      store.Status `json:"-"`
+	Expectation Expectation  `json:"-"`
 	// DryRun is set if nothing was really done.
 	DryRun bool `json:"-"`
 }
@@ -64,7 +67,9 @@ type NodeReport struct {
 	Operations []string   `json:"operations,omitempty"`
 	Commands   []string   `json:"commands,omitempty"`
 	Notes      []string   `json:"notes,omitempty"`
-	Seconds    float64    `json:"-"`
+	// State says where a module's state lives, in a plan and in its first apply.
+	State   string  `json:"state,omitempty"`
+	Seconds float64 `json:"-"`
 
 	// Changes and OutputChanges are what Resources and Outputs will be made from.
 	Changes       []plugins.Change `json:"-"`
@@ -73,6 +78,8 @@ type NodeReport struct {
 	waiting string
 	// planned is set if a plugin has spoken for the node's resources.
 	planned bool
+	// existed is set if the node's first plan started from a state that held something.
+	existed bool
 }
 
 // Differs reports whether any node's status calls for an apply or for attention.
@@ -137,7 +144,8 @@ func (n *NodeReport) addPlan(plan *plugins.Plan) {
 }
 
 func (n *NodeReport) addContext(plan *plugins.Plan) {
-	n.OutputChanges, n.waiting, n.planned = plan.Outputs, plan.Waiting, true
+	n.existed = n.existed || plan.Existing && n.State == ""
+	n.OutputChanges, n.waiting, n.planned, n.State = plan.Outputs, plan.Waiting, true, plan.StateLocation
 	n.Notes = append(n.Notes, plan.Notes...)
 	if n.Reason == "" && plan.Differs() {
 		n.Reason = strings.Join(plan.Reasons, ", ")
@@ -149,7 +157,7 @@ func (n *NodeReport) addContext(plan *plugins.Plan) {
 
 func (n *NodeReport) addResult(c Call, result plugins.Result, approved *plugins.Plan, succeeded bool) {
 	n.Commands = append(n.Commands, result.Commands...)
-	if c.preview != nil {
+	if c.preview != nil || c.hook {
 		return
 	}
 	n.planned = n.planned || c.View.Traits.Previews()
@@ -176,7 +184,7 @@ func (r *Run) pendingChanges(i *deploy.Instance) (pending, outputs bool) {
 	defer r.mu.Unlock()
 	report := r.reports[i]
 	if report == nil {
-		absent := !i.Facts().Installed()
+		absent := !i.Facts().Installed() && !i.Facts().Observed
 		return absent, absent
 	}
 	outputs = len(report.OutputChanges) > 0 || report.waiting != ""
@@ -193,6 +201,9 @@ func (r *Run) report() *Report {
 	}
 	for _, i := range r.reported {
 		report.Nodes = append(report.Nodes, r.present(*r.reports[i], r.Options.Attributes))
+	}
+	if r.Options.Summarise {
+		report.Expectation = r.summarise(report)
 	}
 	return report
 }
@@ -213,6 +224,13 @@ func (r *Run) outputs() value.Value {
 
 // present finishes an entry for a reader.
 func (r *Run) present(n NodeReport, attributes bool) NodeReport {
+	if n.Status != Create && !r.Preview {
+		n.State = ""
+	}
+	// What is new to this store may have been applied from elsewhere.
+	if n.Status == Create && n.existed {
+		n.Status = ""
+	}
 	switch {
 	case n.waiting != "" && n.Status != Error:
 		n.Status, n.Reason = Undecided, n.waiting
@@ -227,7 +245,7 @@ func (r *Run) present(n NodeReport, attributes bool) NodeReport {
 	if n.Status == Create {
 		n.Reason = ""
 	}
-	n.Counts, n.Reason = plugins.Count(n.Changes), r.text(n.Reason)
+	n.Counts, n.Reason, n.State = plugins.Count(n.Changes), r.text(n.Reason), r.text(n.State)
 	n.Resources, n.Outputs = r.resources(n.Changes, attributes), r.resources(n.OutputChanges, attributes)
 	n.Notes = slices.Clone(n.Notes)
 	for at, note := range n.Notes {

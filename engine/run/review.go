@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/plugins"
 )
 
@@ -49,7 +50,8 @@ func (r *Run) Confirm(ctx context.Context, question Question) error {
 	return nil
 }
 
-func (s *Sequence) review(ctx context.Context, c Call, plan *plugins.Plan) error {
+// review is the gate before every apply. On a retry, earlier is the plan that passed at this point before.
+func (s *Sequence) review(ctx context.Context, c Call, plan, earlier *plugins.Plan) error {
 	r := s.Run
 	if r.stopped() {
 		return ErrCancelled
@@ -57,9 +59,25 @@ func (s *Sequence) review(ctx context.Context, c Call, plan *plugins.Plan) error
 	if err := s.checkGuards(c, plan); err != nil {
 		return &plugins.FinalError{Err: err}
 	}
-	if !plan.Differs() || !r.asksAboutPlans() {
+	if !plan.Differs() {
 		return nil
 	}
+	var beyond []string
+	if earlier != nil {
+		beyond = exceeding(plan, earlier)
+	}
+	if r.asksAboutPlans() && (earlier == nil || len(beyond) > 0) {
+		if err := s.askAbout(ctx, c, plan); err != nil {
+			return err
+		}
+	} else if len(beyond) > 0 {
+		return &plugins.FinalError{Err: &GuardError{[]string{"the retry's plan does more than the first: " + Enumerate(beyond)}}}
+	}
+	s.applied = true
+	return s.hook(c, "before_apply", value.Null())
+}
+
+func (s *Sequence) askAbout(ctx context.Context, c Call, plan *plugins.Plan) error {
 	node := NodeReport{NodeID: s.Instance.NodeID, InstanceID: s.Instance.ID, Status: Change}
 	switch {
 	case c.Removal:
@@ -68,5 +86,5 @@ func (s *Sequence) review(ctx context.Context, c Call, plan *plugins.Plan) error
 		node.Status = Create
 	}
 	node.addPlan(plan)
-	return r.Confirm(ctx, Question{Prompt: "Apply this plan to " + node.NodeID + "?", Nodes: []NodeReport{node}})
+	return s.Run.Confirm(ctx, Question{Prompt: "Apply this plan to " + node.NodeID + "?", Nodes: []NodeReport{node}})
 }

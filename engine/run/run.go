@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/borrow"
 	"github.com/terrace/terrace/engine/conceal"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/plugins"
@@ -37,6 +38,10 @@ type Options struct {
 	// Attributes adds each change's attributes to the report.
 	Attributes    bool `json:"attributes,omitempty"`
 	ShowSensitive bool `json:"-"`
+	// Summarise fills in [Report.Expectation].
+	Summarise bool `json:"-"`
+	// Expected, if not nil, holds every resource action that may be applied.
+	Expected []Expectation `json:"expected,omitempty"`
 }
 
 // Observer watches a run. Any field may be nil. Event and Progress are never called concurrently.
@@ -53,6 +58,7 @@ type Observer struct {
 type Config struct {
 	Store      *store.Store
 	Plugins    deploy.Plugins
+	Borrowed   *borrow.Secrets
 	Deployment *deploy.Deployment
 	Execution  store.Execution
 	// Preview makes a dry run in which the nodes that can plan for themselves do,

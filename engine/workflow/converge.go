@@ -15,6 +15,7 @@ import (
 type Convergence struct {
 	Filter         Filter `json:"filter"`
 	WithDependents bool   `json:"with_dependents,omitempty"`
+	Since          *Since `json:"since,omitempty"`
 	// OnlyChanged passes over the nodes whose record matches.
 	OnlyChanged bool `json:"only_changed,omitempty"`
 	// Prune removes the instances that have left the blueprint.
@@ -52,6 +53,7 @@ func Converge(r *run.Run, how Convergence) error {
 		flow: newFlow(r), Convergence: how,
 		changes: map[*deploy.Instance]change{}, toReinstall: deploy.Set{}, settled: deploy.Set{},
 	}
+	c.converging = true
 	leaving, err := c.choose()
 	if err != nil {
 		return err
@@ -65,9 +67,10 @@ func Converge(r *run.Run, how Convergence) error {
 	if err := c.unlinkRemoved(); err != nil {
 		return err
 	}
-	// What an installed module was built on goes only after that module has moved off it.
+	// What an installed module was built on goes only after that module has moved off
+	// it. Of a module that was applied elsewhere, the store cannot tell what that is.
 	supporting := c.supporting(c.d.Where(func(i *deploy.Instance) bool { return wanted(i) && installed(i) && hasState(i) }))
-	early := leaving.Where(func(i *deploy.Instance) bool { return !supporting[i] })
+	early := leaving.Where(func(i *deploy.Instance) bool { return !supporting[i] && !unrecorded(i) })
 	errs := []error{c.prune(early)}
 	if !errors.Is(errs[0], run.ErrCancelled) {
 		errs = append(errs, c.rounds(), c.prune(leaving.Where(func(i *deploy.Instance) bool { return !early[i] })))
@@ -80,6 +83,10 @@ func Converge(r *run.Run, how Convergence) error {
 
 // choose sets the scope, reports what is outside it, and returns the instances to remove.
 func (c *converger) choose() (leaving deploy.Set, err error) {
+	affected := c.affected()
+	if err := c.findRemains(affected); err != nil {
+		return nil, err
+	}
 	selected, err := c.Filter.Select(c.d)
 	if err != nil {
 		return nil, err
@@ -89,7 +96,7 @@ func (c *converger) choose() (leaving deploy.Set, err error) {
 	}
 	c.scope, leaving = deploy.Set{}, deploy.Set{}
 	for _, i := range c.d.Instances {
-		if reason := c.passedOver(i, selected); reason != "" {
+		if reason := c.passedOver(i, selected, affected); reason != "" {
 			c.run.Skip(i, reason)
 		} else if c.run.Note(i, func(*run.NodeReport) {}); wanted(i) {
 			c.scope[i] = true
@@ -108,16 +115,21 @@ func (c *converger) choose() (leaving deploy.Set, err error) {
 	if !c.run.Preview {
 		return leaving, c.checkPrerequisites(c.scope)
 	}
-	for i := range c.d.Where(func(i *deploy.Instance) bool { return !c.scope[i] && !installed(i) }) {
+	if err := c.observeUpstream(c.scope); err != nil {
+		return nil, err
+	}
+	for i := range c.d.Where(func(i *deploy.Instance) bool { return !c.scope[i] && !installed(i) && !i.Facts().Observed }) {
 		c.run.Update(i, func(facts *deploy.Facts) { facts.Runtime = run.Unforeseeable() })
 	}
 	return leaving, nil
 }
 
-func (c *converger) passedOver(i *deploy.Instance, selected deploy.Set) (reason string) {
+func (c *converger) passedOver(i *deploy.Instance, selected, affected deploy.Set) (reason string) {
 	switch {
 	case !selected[i]:
 		return "it is not among the chosen nodes"
+	case !affected[i]:
+		return "it has not changed since " + c.Since.Label
 	case !wanted(i) && !c.Prune && protected(i):
 		return "it has left the blueprint, but is protected"
 	case !wanted(i) && !c.Prune && !c.run.Preview:
@@ -187,7 +199,7 @@ func (c *converger) prune(leaving deploy.Set) error {
 		movedOff := c.scope[i] && (!hasState(i) || i.Facts().Applied == i.Wanted)
 		return !leaving[i] && installed(i) && !movedOff
 	}))
-	held := leaving.Where(func(i *deploy.Instance) bool { return needed[i] })
+	held := leaving.Where(func(i *deploy.Instance) bool { return needed[i] || unrecorded(i) && !c.converged() })
 	for i := range held {
 		c.run.Skip(i, "it has left the blueprint, but installed nodes still depend on it")
 	}
@@ -204,6 +216,10 @@ func (c *converger) prune(leaving deploy.Set) error {
 		err = errors.New(nodeIDs(held) + " could not be removed, because installed nodes still depend on it")
 	}
 	return err
+}
+
+func (c *converger) converged() bool {
+	return len(c.scope.Where(func(i *deploy.Instance) bool { return !c.settled[i] })) == 0
 }
 
 // confirmUnplanned asks before uninstalling the nodes that have no plan of their own to ask about.

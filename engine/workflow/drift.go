@@ -3,6 +3,7 @@ package workflow
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"strings"
 	"sync"
 
@@ -27,7 +28,12 @@ func Drift(r *run.Run, request DriftCheck) error {
 		return err
 	}
 	selected = selected.Where(func(i *deploy.Instance) bool { return i.Current().Traits.Previews() })
+	selected, observeErr := f.observeForDrift(selected)
+	if errors.Is(observeErr, run.ErrCancelled) {
+		return observeErr
+	}
 	repairable, err := f.classify(selected)
+	err = cmp.Or(err, observeErr)
 	if !request.Repair || len(repairable) == 0 || errors.Is(err, run.ErrCancelled) {
 		return err
 	}
@@ -64,7 +70,23 @@ func Drift(r *run.Run, request DriftCheck) error {
 	return err
 }
 
-// classify checks all at once: each node is judged against its upstream's stored outputs.
+// observeForDrift reads the states that the check relies on, and returns the instances that it can then judge.
+func (f *flow) observeForDrift(selected deploy.Set) (deploy.Set, error) {
+	needed := f.upstreamOf(selected)
+	maps.Copy(needed, selected.Where(func(i *deploy.Instance) bool { return !i.Facts().Live }))
+	seen, err := f.observe(needed)
+	blind := deploy.Reach(seen.unread, f.forward().Reversed().Of)
+	for _, i := range f.d.Instances {
+		if blind[i] && (selected[i] || seen.unread[i]) {
+			f.run.Note(i, func(report *run.NodeReport) {
+				report.Status, report.Reason = run.Unchecked, cmp.Or(report.Reason, "a state that it depends on could not be read")
+			})
+		}
+	}
+	return selected.Where(func(i *deploy.Instance) bool { return !blind[i] }), err
+}
+
+// classify checks all at once: each node is judged against its upstream's applied outputs.
 func (f *flow) classify(selected deploy.Set) (repairable deploy.Set, err error) {
 	var mu sync.Mutex
 	repairable = deploy.Set{}
@@ -111,22 +133,20 @@ func inspect(s *run.Sequence) (finding, error) {
 	switch {
 	case !wanted(i):
 		return finding{status: run.Desynchronized, reason: "it has left the blueprint"}, nil
-	case !i.Facts().Live && !started(i):
+	case !i.Facts().Live && !started(i) && !i.Facts().Observed:
 		return finding{status: run.Desynchronized, reason: "it is not installed"}, nil
 	}
-	plan, err := s.Preview(run.Call{View: i.Wanted}, plugins.Preview{Drift: true})
-	if err == nil && plan == nil {
-		err = errors.New("a dry run cannot check for drift")
-	}
+	result, err := s.Preview(run.Call{View: i.Wanted}, plugins.Preview{Drift: true})
 	if err != nil {
 		return finding{status: run.Unchecked}, err
 	}
+	plan := result.Plan
 	reasons := strings.Join(plan.Reasons, ", ")
 	switch {
 	case len(plan.Drift) > 0 && reasons != "":
 		return finding{status: run.Drifted, reason: "changed outside; also " + reasons, changes: plan.Drift}, nil
 	case len(plan.Drift) > 0:
-		return finding{status: run.Drifted, reason: "changed outside", changes: plan.Drift, repairable: true}, nil
+		return finding{status: run.Drifted, reason: "changed outside", changes: plan.Drift, repairable: i.Facts().Live}, nil
 	case plan.Waiting != "":
 		return finding{status: run.Desynchronized, reason: plan.Waiting}, nil
 	case plan.Differs():

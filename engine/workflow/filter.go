@@ -25,6 +25,9 @@ func (f *flow) filter() Filter {
 	return Filter{f.names("node_ids"), f.names("node_instance_ids"), f.names("type_names"), f.request.Where}
 }
 
+// AllowsAll reports whether the filter is empty.
+func (f Filter) AllowsAll() bool { return !f.namesNodes() && len(f.TypeNames) == 0 && f.Where == "" }
+
 func (f Filter) namesNodes() bool { return len(f.NodeIDs)+len(f.InstanceIDs) > 0 }
 
 // Select returns the instances that pass. An id that nothing has is an error.
@@ -35,7 +38,7 @@ func (f Filter) Select(d *deploy.Deployment) (deploy.Set, error) {
 	nodes, instances := setOf(f.NodeIDs), setOf(f.InstanceIDs)
 	selected := d.Where(func(i *deploy.Instance) bool {
 		node := i.Current().Node
-		return (len(nodes) == 0 || nodes[i.NodeID] || nodes[node.ID]) &&
+		return (len(nodes) == 0 || nodes[i.NodeID] || nodes[node.ID] || nodes[node.Template]) &&
 			(len(instances) == 0 || instances[i.ID]) &&
 			(len(f.TypeNames) == 0 || slices.ContainsFunc(f.TypeNames, node.IsA))
 	})
@@ -79,7 +82,7 @@ func describe(i *deploy.Instance) value.Value {
 func (f Filter) checkIDs(d *deploy.Deployment) error {
 	var nodes, instances []string
 	for _, node := range d.Definition.Bound.Nodes {
-		nodes = append(nodes, node.ID)
+		nodes = append(nodes, node.ID, node.Template)
 	}
 	for _, i := range d.Instances {
 		nodes, instances = append(nodes, i.NodeID), append(instances, i.ID)

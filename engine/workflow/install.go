@@ -9,7 +9,7 @@ import (
 )
 
 func (f *flow) install() error {
-	selected, err := f.filter().Select(f.d)
+	selected, err := f.selected()
 	if err != nil {
 		return err
 	}
@@ -30,6 +30,9 @@ func hasState(i *deploy.Instance) bool { return i.Current().Traits.HasState }
 
 // checkPrerequisites refuses to apply a module on top of something that is not there.
 func (f *flow) checkPrerequisites(selected deploy.Set) error {
+	if err := f.observeUpstream(selected); err != nil {
+		return err
+	}
 	order := f.forward()
 	for _, i := range f.d.Instances {
 		if !selected[i] || !hasState(i) {
@@ -37,7 +40,7 @@ func (f *flow) checkPrerequisites(selected deploy.Set) error {
 		}
 		missing := deploy.Set{}
 		for _, dependency := range order[i] {
-			if !selected[dependency] && !started(dependency) {
+			if !selected[dependency] && !started(dependency) && !dependency.Facts().Observed {
 				missing[dependency] = true
 			}
 		}
@@ -102,6 +105,7 @@ func (f *flow) installStages(i *deploy.Instance, template run.Call, first, end i
 			upstream := f.upstream(i)
 			s.Update(func(facts *deploy.Facts) {
 				facts.Applied, facts.Unlinked, facts.Pending, facts.Upstream = i.Wanted, nil, false, upstream
+				facts.System = facts.System.Without(statusProperty, driftProperty, linkDriftProperty)
 			})
 			s.Conclude(run.Create, "")
 		}

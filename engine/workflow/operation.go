@@ -12,7 +12,7 @@ import (
 )
 
 func (f *flow) executeOperation() error {
-	selected, err := f.filter().Select(f.d)
+	selected, err := f.selected()
 	if err != nil {
 		return err
 	}
@@ -42,30 +42,32 @@ func (f *flow) checkOperationName(name string) error {
 	return deploy.Unknown("operation", name, slices.Collect(maps.Keys(known)))
 }
 
-func (f *flow) startNodes() error { return f.lifecycleOperation("start", "operation_parms") }
+func (f *flow) startNodes() error { return f.lifecycleOperations(turn{"start", "operation_parms"}) }
 
-func (f *flow) pull() error { return f.lifecycleOperation("pull", "operation_parms") }
+func (f *flow) pull() error { return f.lifecycleOperations(turn{"pull", "operation_parms"}) }
 
 func (f *flow) stopNodes() error {
 	if err := f.refuseIfNeeded(); err != nil {
 		return err
 	}
-	return f.lifecycleOperation("stop", "operation_parms")
+	return f.lifecycleOperations(turn{"stop", "operation_parms"})
 }
 
 func (f *flow) restart() error {
-	if err := f.lifecycleOperation("stop", "stop_parms"); err != nil {
-		return err
-	}
-	return f.lifecycleOperation("start", "start_parms")
+	return f.lifecycleOperations(turn{"stop", "stop_parms"}, turn{"start", "start_parms"})
 }
 
-func (f *flow) lifecycleOperation(name, inputsParameter string) error {
-	selected, err := f.filter().Select(f.d)
-	if err != nil {
-		return err
+// turn is a lifecycle operation, and the parameter that holds its inputs.
+type turn struct{ operation, inputs string }
+
+func (f *flow) lifecycleOperations(turns ...turn) error {
+	selected, err := f.selected()
+	for _, t := range turns {
+		if err == nil {
+			err = f.operate(t.operation, selected, f.flag("run_by_dependency_order", true), lifecycle+t.operation, f.parameter(t.inputs), true)
+		}
 	}
-	return f.operate(name, selected, f.flag("run_by_dependency_order", true), lifecycle+name, f.parameter(inputsParameter), true)
+	return err
 }
 
 // operate runs one operation on those of the selected instances that map it.
@@ -92,6 +94,9 @@ func (f *flow) operate(phase string, selected deploy.Set, ordered bool, name str
 		}
 		operations[i], mapped[i] = op, true
 	}
+	if err := f.observeUpstream(mapped); err != nil {
+		return err
+	}
 	return f.each(phase, mapped, ordered, func(s *run.Sequence) error {
 		call := run.Call{View: s.Instance.Current(), Operation: operations[s.Instance], Inputs: inputs, EvaluateInputs: true}
 		if call.Removal = call.Operation.Name == lifecycle+"delete"; call.Removal && hasState(s.Instance) {
@@ -101,16 +106,4 @@ func (f *flow) operate(phase string, selected deploy.Set, ordered bool, name str
 		_, err := s.Call(call)
 		return err
 	})
-}
-
-// Task runs a plugin's task on one instance that the plugin keeps state for, and returns its value.
-func Task(r *run.Run, i *deploy.Instance, task string, inputs value.Value) (returned value.Value, err error) {
-	view := i.Current()
-	op := &blueprint.Operation{Name: deploy.ShortName(task), Plugin: view.Traits.Plugin, Task: task}
-	err = r.Graph("task", []run.Task{{Instance: i, Work: func(s *run.Sequence) error {
-		result, err := s.Call(run.Call{View: view, Operation: op, Inputs: inputs, Check: true})
-		returned = result.Returned
-		return err
-	}}})
-	return returned, err
 }

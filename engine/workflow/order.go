@@ -44,12 +44,16 @@ func (f *flow) each(phase string, selected deploy.Set, ordered bool, do work) er
 	if ordered {
 		after = f.forward()
 	}
-	return f.graph(phase, f.tasks(after, func(i *deploy.Instance) work {
+	return f.graph(phase, f.tasks(after, only(selected, do)))
+}
+
+func only(selected deploy.Set, do work) func(*deploy.Instance) work {
+	return func(i *deploy.Instance) work {
 		if selected[i] {
 			return do
 		}
 		return nil
-	}))
+	}
 }
 
 // backward runs dependents first. An update that failed midway may have built on

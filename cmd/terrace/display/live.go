@@ -60,6 +60,12 @@ func (l *live) stop() {
 	l.stopped.Wait()
 }
 
+// clear makes room for the next deployment's instances.
+func (l *live) clear() {
+	l.erase()
+	l.rows, l.byID = nil, map[string]*row{}
+}
+
 func (l *live) update(p run.Progress) {
 	r := l.byID[p.InstanceID]
 	if r == nil {

@@ -166,6 +166,9 @@ func detailsOf(node run.NodeReport, changes bool) (lines []string) {
 			lines = append(lines, "> runs "+strings.Join(node.Operations, ", "))
 		}
 	}
+	if node.State != "" && node.Status == run.Create {
+		lines = append(lines, "# state: "+node.State)
+	}
 	for _, note := range node.Notes {
 		lines = append(lines, "# "+note)
 	}
@@ -208,4 +211,14 @@ func spell(v value.Value) string {
 		return text
 	}
 	return string(v.JSON())
+}
+
+// Overall closes the reports of several deployments with their sum.
+func (s *Screen) Overall(reports []*run.Report) {
+	var sum run.Report
+	for _, report := range reports {
+		sum.Nodes = append(sum.Nodes, report.Nodes...)
+	}
+	total := totals(&sum)
+	s.Linef("Deployments: %d. %s Resources: +%d ~%d -%d.", len(reports), tally(&sum), total.Add, total.Change, total.Destroy)
 }

@@ -84,6 +84,9 @@ func (w *Watcher) Close() {
 func (w *Watcher) begin(x store.Execution) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.live != nil {
+		w.live.clear()
+	}
 	w.origin = Origin{BlueprintID: x.BlueprintID, DeploymentID: x.DeploymentID, ExecutionID: x.ID, WorkflowID: x.WorkflowID}
 }
 

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/terrace/terrace/cmd/terrace/checkout"
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/run"
+)
+
+// estateFlags are the flags of the commands that can take several declared deployments at once.
+type estateFlags struct {
+	targetFlags
+	since string
+}
+
+func (f *estateFlags) register(cmd *cobra.Command) {
+	f.targetFlags.register(cmd)
+	cmd.Flags().Lookup("deployment-id").Usage = "the deployment's `ID`, or a pattern such as 'prod-*' over those of terrace.yaml"
+	cmd.Flags().BoolVar(&f.target.Override, "override", false, "allow FILE or -i for a deployment that terrace.yaml declares, for this run")
+}
+
+func (f *estateFlags) registerSince(cmd *cobra.Command) {
+	cmd.Flags().Var((*nonEmpty)(&f.since), "since", "only the nodes that differ from this git `REF`, their dependents, and those removed since")
+}
+
+// onTarget runs a command on one deployment.
+type onTarget func(context.Context, engine.Target, engine.Control) (*run.Report, error)
+
+// performOnTargets runs a command on the deployments that the flags choose, providers first.
+func (a *app) performOnTargets(e *engine.Engine, f *estateFlags, args []string, p performance, start onTarget) (_ []*run.Report, err error) {
+	target, err := f.read(args...)
+	if err != nil {
+		return nil, err
+	}
+	targets, several, err := a.expand(target)
+	if err != nil {
+		return nil, err
+	}
+	if f.since != "" {
+		commit, err := a.lookBack(targets, f)
+		if err != nil {
+			return nil, err
+		}
+		defer commit.Close()
+	}
+	if !several {
+		p.start = func(ctx context.Context, control engine.Control) (*run.Report, error) {
+			return start(ctx, targets[0], control)
+		}
+		return a.performAll(p, nil)
+	}
+	order, err := e.Order(context.Background(), targets)
+	if err != nil {
+		return nil, err
+	}
+	batch := new(engine.Batch)
+	var parts []part
+	for _, deployment := range order {
+		target := targets[slices.IndexFunc(targets, func(t engine.Target) bool { return t.DeploymentID == deployment.ID })]
+		parts = append(parts, part{deployment, func(ctx context.Context, control engine.Control) (*run.Report, error) {
+			control.Batch = batch
+			return start(ctx, target, control)
+		}})
+	}
+	return a.performAll(p, parts)
+}
+
+// expand turns a target whose id is a list of patterns into one for each declared deployment that matches.
+func (a *app) expand(target engine.Target) (targets []engine.Target, several bool, err error) {
+	if !strings.ContainsAny(target.DeploymentID, "*?[,") {
+		return []engine.Target{target}, false, nil
+	}
+	declared, chosen := a.engine.Declared(), map[string]bool{}
+	for pattern := range strings.SplitSeq(target.DeploymentID, ",") {
+		matches := slices.DeleteFunc(slices.Clone(declared), func(id string) bool {
+			matched, _ := path.Match(strings.TrimSpace(pattern), id) // a malformed pattern matches nothing
+			return !matched
+		})
+		if len(matches) == 0 {
+			return nil, true, fmt.Errorf("%q matches no deployment that a %s declares", pattern, checkout.FileName)
+		}
+		for _, id := range matches {
+			chosen[id] = true
+		}
+	}
+	for _, target.DeploymentID = range slices.Sorted(maps.Keys(chosen)) {
+		targets = append(targets, target)
+	}
+	return targets, true, nil
+}
+
+// lookBack gives each target its past. The commit's files are needed until the run has ended.
+func (a *app) lookBack(targets []engine.Target, f *estateFlags) (*checkout.Commit, error) {
+	declared, anchor := a.repository.Deployments[targets[0].DeploymentID] != nil, targets[0].Address.Path
+	if declared {
+		anchor = a.repository.File
+	}
+	if anchor == "" {
+		return nil, errors.New("--since needs a blueprint file, or a deployment that terrace.yaml declares")
+	}
+	commit, err := checkout.OpenCommit(anchor, f.since)
+	if err != nil {
+		return nil, err
+	}
+	for at, target := range targets {
+		if declared {
+			targets[at].Earlier, err = commit.Declared(anchor, target.DeploymentID)
+		} else {
+			targets[at].Earlier, err = commit.Given(target, f.inputs)
+		}
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("as of %s: %w", f.since, err), commit.Close())
+		}
+	}
+	return commit, nil
+}
