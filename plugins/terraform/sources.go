@@ -178,6 +178,9 @@ func (s *session) readFile(ctx context.Context, address string, module record.So
 	return nil, final(fmt.Errorf("%s: %w in the root module's directory or the blueprint's", address, fs.ErrNotExist))
 }
 
+// byteOrderMark opens a file that was saved on Windows, and JSON does not allow it.
+const byteOrderMark = "\ufeff"
+
 // readFiles reads settings files, or takes them from those read earlier.
 func (s *session) readFiles(ctx context.Context, addresses []string, module record.Source, earlier []record.File, policy fetching) ([]record.File, error) {
 	var files []record.File
@@ -191,7 +194,7 @@ func (s *session) readFiles(ctx context.Context, addresses []string, module reco
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, record.File{Name: address, Text: string(content)})
+		files = append(files, record.File{Name: address, Text: strings.TrimPrefix(string(content), byteOrderMark)})
 	}
 	return files, nil
 }

@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/terrace/terrace/plugins/source"
 )
 
 // Dir is the path of one instance's work directory.
@@ -71,19 +73,5 @@ func (d Dir) Remove() error {
 	if d.Unsettled() {
 		return fmt.Errorf("%s holds a state that is not yet in the store", d)
 	}
-	return removeAll(string(d))
-}
-
-// removeAll removes read-only directories too.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	err := filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			err = os.Chmod(name, 0o700)
-		}
-		return err
-	})
-	return errors.Join(err, os.RemoveAll(dir))
+	return source.RemoveAll(string(d))
 }

@@ -101,7 +101,7 @@ func (d Dir) reduce(blobs plugins.Blobs, wanted source.Tree) error {
 	if len(wanted.Files) == 0 || d.Unsettled() {
 		return d.Remove()
 	}
-	if err := errors.Join(removeAll(d.Private("")), os.MkdirAll(d.Tree(""), 0o700)); err != nil {
+	if err := errors.Join(source.RemoveAll(d.Private("")), os.MkdirAll(d.Tree(""), 0o700)); err != nil {
 		return err
 	}
 	var unwanted []string
@@ -124,7 +124,7 @@ func (d Dir) reduce(blobs plugins.Blobs, wanted source.Tree) error {
 		return want != file
 	})
 	for _, name := range unwanted {
-		if err := removeAll(d.Tree(name)); err != nil {
+		if err := source.RemoveAll(d.Tree(name)); err != nil {
 			return err
 		}
 	}

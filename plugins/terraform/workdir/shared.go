@@ -47,8 +47,8 @@ func (s *Shared) Remove() error {
 	locks, _ := os.ReadDir(filepath.Join(s.deployment, locksDir)) // with no locks, nothing runs
 	for _, lock := range locks {
 		if _, busy := Dir(filepath.Join(s.deployment, lock.Name())).Busy(); busy {
-			return removeAll(filepath.Join(s.dir(), s.own))
+			return source.RemoveAll(filepath.Join(s.dir(), s.own))
 		}
 	}
-	return removeAll(s.dir())
+	return source.RemoveAll(s.dir())
 }

@@ -1,0 +1,120 @@
+package terraform
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/terrace/terrace/plugins/terraform/record"
+	"github.com/terrace/terrace/plugins/terraform/report"
+	"github.com/terrace/terrace/plugins/terraform/settings"
+	"github.com/terrace/terrace/plugins/terraform/workdir"
+)
+
+func describe(p record.Place) string {
+	where := cmp.Or(p.Backend, "the store")
+	if p.Workspace != settings.DefaultWorkspace {
+		where += " (workspace " + p.Workspace + ")"
+	}
+	return where
+}
+
+// claim keeps two nodes from one state.
+func (s *session) claim() error {
+	place := s.work.place()
+	if place.Backend == "" {
+		return nil
+	}
+	if err := s.op.Keeper.Claim(describe(place)); err != nil {
+		return final(fmt.Errorf("cannot use the state at %s: %w", describe(place), err))
+	}
+	return nil
+}
+
+// checkLocation refuses to leave a state behind.
+func (s *session) checkLocation() error {
+	was, is := s.record.Place, s.work.place()
+	mayHaveObjects := was.HasObjects || s.record.Unfinished
+	if s.record.Current() == nil || !mayHaveObjects || was.Backend == is.Backend && was.Workspace == is.Workspace {
+		return nil
+	}
+	return final(fmt.Errorf("the state is in %s, but the node now points to %s, where everything would be built again\n"+
+		"to move the state there: %s\nto take over the state that is there: %s",
+		describe(was), describe(is), s.howTo("migrate_state"), s.howTo("execute_operation", "operation=terraform.adopt")))
+}
+
+// guard refuses a state that is not the one that the record knows. A removal accepts one that was emptied.
+func (s *session) guard(removing bool) error {
+	if err := s.checkLocation(); err != nil {
+		return err
+	}
+	was, is := s.record.Place, s.work.place()
+	problem := ""
+	switch {
+	case s.record.Current() == nil || !was.HasObjects:
+	case is.Lineage == "" || is.Lineage != was.Lineage && !is.HasObjects:
+		problem = "is gone"
+	case is.Backend == "":
+		// The store has its own guard, and a user may overrule it.
+	case is.Lineage != was.Lineage:
+		problem = fmt.Sprintf("is another one: its lineage is %s, not %s", is.Lineage, was.Lineage)
+	case is.Serial < was.Serial:
+		problem = fmt.Sprintf("is older than the last one seen: its serial is %d, not %d", is.Serial, was.Serial)
+	case !is.HasObjects && !removing && !s.record.Removing:
+		problem = "has become empty"
+	}
+	if problem != "" {
+		return final(fmt.Errorf("the state in %s %s, so resources could be lost or built again\n"+
+			"put the right one back with `terrace state push`, or accept what is there: %s", describe(is), problem,
+			s.howTo("execute_operation", "operation=terraform.adopt", "'operation_kwargs={force: true}'")))
+	}
+	if err := s.checkErroredState(); err != nil {
+		return err
+	}
+	return s.claim()
+}
+
+// checkErroredState refuses to go on while Terraform's newest state has not reached its backend.
+func (s *session) checkErroredState() error {
+	w := s.work
+	if !w.hasErroredState() {
+		return nil
+	}
+	name := w.layout.Root(workdir.ErroredFile)
+	text, err := os.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	if errored, err := report.ParseState(text); err == nil && errored.Serial >= w.state.Serial && errored.Gained(w.state) {
+		return final(fmt.Errorf("an earlier run could not write its state to %s, which therefore lacks resources that exist\n"+
+			"to write it now: %s state push %s", describe(w.place()), w.tf.Invocation, workdir.ErroredFile))
+	}
+	return os.Remove(name)
+}
+
+// doubt names the resources that may exist though the state lacks them.
+func (s *session) doubt() string {
+	if len(s.record.InDoubt) == 0 {
+		return ""
+	}
+	objects := s.work.state.Objects()
+	missing := slices.DeleteFunc(slices.Clone(s.record.InDoubt), func(address string) bool {
+		return slices.ContainsFunc(objects[address], func(id string) bool { return !slices.Contains(s.record.Replacing[address], id) })
+	})
+	if len(missing) == 0 {
+		return ""
+	}
+	return "Terraform was cut short after it began to create " + strings.Join(missing, ", ") +
+		"; the state lacks these, so look for them, and import or delete any that exist"
+}
+
+// openGuarded opens a module on the state that the record knows.
+func (s *session) openGuarded(ctx context.Context, m *module) error {
+	if err := s.open(ctx, m); err != nil {
+		return err
+	}
+	return s.guard(false)
+}
