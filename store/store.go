@@ -16,6 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 	_ "github.com/mattn/go-sqlite3" // the driver
+	"golang.org/x/sys/unix"
 )
 
 // FileName is the name of the database in its directory.
@@ -64,6 +65,10 @@ func (s *Store) open() (err error) {
 	path := filepath.Join(s.dir, FileName)
 	if err := createPrivate(path); err != nil && !errors.Is(err, os.ErrExist) {
 		return err
+	}
+	// SQLite would give its other files the same mode, and go on failing after this one is mended.
+	if err := unix.Access(path, unix.W_OK); err != nil {
+		return fmt.Errorf("%s is not writable: %w", FileName, err)
 	}
 	if s.writer, err = connect(path, "&_txlock=immediate"); err != nil {
 		return err
