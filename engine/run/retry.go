@@ -19,13 +19,16 @@ const (
 	defaultRetryInterval = 15 * time.Second
 )
 
+// errNotReady repeats a call with UntilTrue, however many tries that takes.
+var errNotReady = &plugins.RetryError{Message: "not ready yet"}
+
 func (s *Sequence) retry(c Call) (plugins.Result, error) {
 	var granted []*plugins.Plan
 	for number := 0; ; number++ {
 		s.emit(c, store.Event{Kind: TaskStarted, Message: "started"})
 		result, err := s.attempt(c, number, &granted)
 		if err == nil && c.UntilTrue && (result.Returned.IsEmpty() || result.Returned.Equal(value.Bool(false))) {
-			err = &plugins.RetryError{Message: "not ready yet"}
+			err = errNotReady
 		}
 		if err == nil {
 			s.emit(c, store.Event{Kind: TaskSucceeded, Message: "succeeded"})
@@ -60,7 +63,9 @@ func (r *Run) retryDelay(c Call, number int, err error) (time.Duration, bool) {
 	_, final := errors.AsType[*plugins.FinalError](err)
 	limit := r.maxRetries(c.Operation, requested)
 	flaky := c.isFlaky(err) && number+1 < c.View.Node.Retry.Attempts
-	exhausted := final || c.Check || c.IgnoreFailure || limit >= 0 && number >= limit
+	// A request is no failure: a delete that is waiting must not be passed over as an ignored one.
+	heeded := requested && (c.IgnoreFailure || c.Operation.MaxRetries != nil)
+	exhausted := final || (c.Check || c.IgnoreFailure) && !heeded || limit >= 0 && number >= limit && request != errNotReady
 	switch {
 	case Withheld(err) || r.Signals.Stop.Err() != nil || exhausted && !flaky:
 		return 0, false

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -24,7 +25,7 @@ const (
 func checksStatus(i *deploy.Instance) bool { return mapsAny(i.Current(), checkStatusOperation) }
 
 func (f *flow) checkStatus() error {
-	selected, err := f.filter().Select(f.d)
+	selected, err := f.selected()
 	if err != nil {
 		return err
 	}
@@ -58,7 +59,7 @@ func recordCheck(s *run.Sequence, property, task string, result value.Value, err
 }
 
 func (f *flow) checkDrift() error {
-	selected, err := f.filter().Select(f.d)
+	selected, err := f.selected()
 	if err != nil {
 		return err
 	}
@@ -92,28 +93,34 @@ func findDrift(s *run.Sequence) (found drift, err error) {
 		}
 		found = drift{checked: really, nodeChecked: really, node: reportsDrift(result)}
 	}
-	p := passage{Sequence: s, template: run.Call{View: view, Check: true}}
-	results := value.Null()
-	for _, link := range view.Links() {
-		drifted := false
+	err = found.checkLinks(passage{Sequence: s, template: run.Call{View: view, Check: true}})
+	return found, err
+}
+
+// checkLinks checks both sides of every link, whichever fail.
+func (found *drift) checkLinks(p passage) (failure error) {
+	var ran bool
+	var results []value.Entry
+	for _, link := range p.template.View.Links() {
+		var drifted value.Value
 		for _, call := range p.linkCalls(checkLinkOperation, link) {
-			result, err := s.Call(call)
-			if err != nil {
-				return found, err
+			result, err := p.Call(call)
+			if run.Withheld(err) {
+				return err
 			}
-			found.checked = really
-			if results = value.Merge(results); reportsDrift(result.Returned) {
-				drifted, results = true, results.With(link.TargetID, result.Returned)
+			if ran, failure = true, cmp.Or(failure, err); reportsDrift(result.Returned) {
+				drifted = result.Returned
 			}
 		}
-		if drifted {
-			found.links = append(found.links, link)
+		if !drifted.IsNull() {
+			found.links, results = append(found.links, link), append(results, value.Entry{Key: link.TargetID, Value: drifted})
 		}
 	}
-	if !results.IsNull() && really {
-		recordCheck(s, linkDriftProperty, checkLinkOperation, results, nil)
+	if ran && !p.Run.Options.DryRun {
+		found.checked = true
+		recordCheck(p.Sequence, linkDriftProperty, checkLinkOperation, value.Map(results...), failure)
 	}
-	return found, nil
+	return failure
 }
 
 // reportsDrift applies Python's idea of truth, for which checks are written.

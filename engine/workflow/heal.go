@@ -19,37 +19,57 @@ func (f *flow) heal() error {
 	if diagnosis := f.parameter("diagnose_value"); !diagnosis.IsEmpty() {
 		f.run.Announce("diagnosis: %s", diagnosis.Masked().PythonText())
 	}
-	ignoreFailure, mayReinstall := f.flag("ignore_failure", true), f.flag("allow_reinstall", true)
+	ignoreFailure := f.flag("ignore_failure", true)
 	if f.flag("force_reinstall", false) {
 		return f.reinstallSubset(scope, ignoreFailure)
 	}
-	scope = scope.Where(installed)
-	if f.flag("check_status", true) {
-		if err := f.examine(scope); err != nil {
-			return err
-		}
-	}
-	targeted := !f.parameter("node_instance_id").IsEmpty()
-	sick := scope.Where(func(i *deploy.Instance) bool { return isSick(i, targeted) })
-	if incurable := sick.Where(cannotHeal); len(incurable) > 0 && !mayReinstall {
-		return errNeedsReinstall(incurable)
-	}
-	beyondRepair, err := f.treat(sick)
-	if len(beyondRepair) == 0 || run.Withheld(err) {
+	// A resume finishes the reinstall that was begun. Only nodes with state can then still be owed a heal.
+	replaced := f.recall("reinstall").Where(wanted)
+	beyondRepair, err := f.repair(scope.Where(func(i *deploy.Instance) bool {
+		return hasState(i) && installed(i) || !hasState(i) && len(replaced) == 0
+	}))
+	if len(beyondRepair)+len(replaced) == 0 || run.Withheld(err) {
 		return err
 	}
-	if !mayReinstall {
-		return errors.Join(err, errNeedsReinstall(beyondRepair))
+	if len(replaced) == 0 {
+		replaced = f.d.WithContents(beyondRepair).Where(replaceable)
+		if saveErr := f.remember("reinstall", replaced); saveErr != nil {
+			return errors.Join(err, saveErr)
+		}
 	}
-	return errors.Join(err, f.reinstallSubset(f.withReplaceableContents(beyondRepair), ignoreFailure))
+	return errors.Join(err, f.reinstallSubset(replaced, ignoreFailure))
 }
+
+// repair checks and heals in place, and returns the instances that are to be reinstalled instead.
+func (f *flow) repair(scope deploy.Set) (deploy.Set, error) {
+	if f.flag("check_status", true) {
+		if err := f.examine(scope); err != nil {
+			return nil, err
+		}
+	}
+	targeted, mayReinstall := !f.parameter("node_instance_id").IsEmpty(), f.flag("allow_reinstall", true)
+	sick := scope.Where(func(i *deploy.Instance) bool { return isSick(i, targeted) })
+	incurable := sick.Where(cannotHeal)
+	if len(incurable) > 0 && !mayReinstall {
+		return nil, errNeedsReinstall(incurable)
+	}
+	// What goes with its container is not healed first.
+	doomed := f.d.WithContents(incurable.Where(replaceable)).Where(replaceable)
+	beyondRepair, err := f.treat(sick.Where(func(i *deploy.Instance) bool { return incurable[i] || !doomed[i] }))
+	if len(beyondRepair) > 0 && !mayReinstall {
+		return nil, errors.Join(err, errNeedsReinstall(beyondRepair))
+	}
+	return beyondRepair, err
+}
+
+func replaceable(i *deploy.Instance) bool { return wanted(i) && !hasState(i) }
 
 func errNeedsReinstall(instances deploy.Set) error {
 	return fmt.Errorf("%s can be healed only by reinstalling, and allow_reinstall is false", nodeIDs(instances))
 }
 
 func (f *flow) healScope() (deploy.Set, error) {
-	if f.request.Where != "" {
+	if f.narrowed() {
 		return nil, errTakesNoFilter
 	}
 	named, err := Filter{InstanceIDs: f.names("node_instance_id")}.Select(f.d)
@@ -66,10 +86,10 @@ func (f *flow) healScope() (deploy.Set, error) {
 	return f.d.WithContents(roots).Where(wanted), nil
 }
 
-// withReplaceableContents adds what the instances contain, but never a node with state.
+// withReplaceableContents adds what is installed in the instances, but never a node with state.
 func (f *flow) withReplaceableContents(containers deploy.Set) deploy.Set {
 	return f.d.WithContents(containers).Where(func(i *deploy.Instance) bool {
-		return containers[i] || wanted(i) && installed(i) && !hasState(i)
+		return containers[i] || replaceable(i) && installed(i)
 	})
 }
 
@@ -108,12 +128,12 @@ func (f *flow) treat(sick deploy.Set) (deploy.Set, error) {
 		if err != nil && (hasState(i) || run.Withheld(err)) {
 			return err
 		}
-		s.Update(func(facts *deploy.Facts) { facts.System = facts.System.Without(statusProperty) })
 		if err == nil {
+			s.Update(func(facts *deploy.Facts) { facts.System = facts.System.Without(statusProperty) })
 			s.Conclude(run.Change, "healed")
 			return nil
 		}
-		s.Conclude("", "reinstalled to heal it")
+		s.Conclude("", "it needs reinstalling")
 		mu.Lock()
 		defer mu.Unlock()
 		beyondRepair[i] = true

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/terrace/terrace/blueprint"
@@ -139,31 +140,44 @@ func (p passage) call(name string) run.Call {
 
 func (p passage) ownLinks() []deploy.Link {
 	links := p.template.View.Links()
-	if unlinked := p.Instance.Facts().Unlinked; p.template.Removal {
-		return slices.DeleteFunc(links, func(link deploy.Link) bool { return slices.Contains(unlinked, link.Key()) })
+	if p.template.Removal {
+		return slices.DeleteFunc(links, p.Instance.Facts().IsUnlinked())
 	}
 	return links
 }
 
-// inOrder returns links in declared order, or the reverse for unlink.
-func inOrder(operation string, links []deploy.Link) []deploy.Link {
+// byTarget groups links by their target's node, in declared order, or the reverse for unlink.
+func byTarget(operation string, links []deploy.Link) (groups [][]deploy.Link) {
 	if operation == unlink {
 		links = slices.Clone(links)
 		slices.Reverse(links)
 	}
-	return links
+	for at, link := range links {
+		if at == 0 || link.Target != links[at-1].Target {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], link)
+	}
+	return groups
 }
 
-// links runs a relationship operation on both sides of links.
-func (p passage) links(name string, links []deploy.Link) error {
-	for _, link := range inOrder(name, links) {
-		for _, call := range p.linkCalls(name, link) {
-			if _, err := p.Call(call); err != nil {
-				return err
+// links runs a relationship operation on both sides of links. Among the calls
+// for one target node none depends on another, so a failure holds back only later nodes.
+func (p passage) links(name string, links []deploy.Link) (failure error) {
+	for _, group := range byTarget(name, links) {
+		for _, link := range group {
+			for _, call := range p.linkCalls(name, link) {
+				_, err := p.Call(call)
+				if failure = cmp.Or(failure, err); run.Withheld(err) {
+					return failure
+				}
 			}
 		}
+		if failure != nil {
+			break
+		}
 	}
-	return nil
+	return failure
 }
 
 // linkCalls returns the mapped calls of a link's source side and target side.
@@ -182,13 +196,26 @@ func (p passage) linkCalls(name string, link deploy.Link) (calls []run.Call) {
 
 // relink establishes or unlinks links of an instance that otherwise stays as it is.
 func (p passage) relink(name string, links []deploy.Link) error {
-	for _, link := range inOrder(name, links) {
-		if err := p.links(name, []deploy.Link{link}); err != nil {
+	for _, group := range byTarget(name, links) {
+		done, err := p.untilFailure(name, group)
+		p.Update(func(facts *deploy.Facts) { facts.SetLinked(done, name == establish) })
+		if err != nil {
 			return err
 		}
-		p.Update(func(facts *deploy.Facts) { facts.SetLinked(link, name == establish) })
 	}
 	return nil
+}
+
+// untilFailure runs a relationship operation link by link, and returns those that it got through.
+func (p passage) untilFailure(name string, links []deploy.Link) ([]deploy.Link, error) {
+	for at, link := range links {
+		for _, call := range p.linkCalls(name, link) {
+			if _, err := p.Call(call); err != nil {
+				return links[:at], err
+			}
+		}
+	}
+	return links, nil
 }
 
 // operations runs a node's operations in turn.

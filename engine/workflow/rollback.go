@@ -7,16 +7,11 @@ import (
 
 // rollback undoes the operation that each instance was caught in.
 func (f *flow) rollback() error {
-	selected, err := f.filter().Select(f.d)
+	selected, err := f.selected()
 	if err != nil {
 		return err
 	}
-	caught := selected.Where(func(i *deploy.Instance) bool {
-		facts := i.Facts()
-		halfMade := facts.State == deploy.Creating || facts.State == deploy.Configuring
-		// Deleting a module that has resources is more than undoing a step.
-		return facts.State == deploy.Starting || halfMade && !facts.Live
-	})
+	caught := selected.Where(func(i *deploy.Instance) bool { return i.Facts().State == deploy.Starting || halfMade(i) })
 	err = f.backward("rollback", func(i *deploy.Instance) work {
 		if !caught[i] {
 			return f.unlinkFrom(i, caught)
@@ -29,7 +24,13 @@ func (f *flow) rollback() error {
 	if err := f.refuseIfNeeded(); err != nil {
 		return err
 	}
-	return f.uninstallSubset(f.d.Where(installed), removal{})
+	return f.uninstallSubset(f.d.Where(func(*deploy.Instance) bool { return true }), removal{})
+}
+
+// halfMade leaves out a module that has resources, since deleting it is more than undoing a step.
+func halfMade(i *deploy.Instance) bool {
+	facts := i.Facts()
+	return (facts.State == deploy.Creating || facts.State == deploy.Configuring) && !facts.Live
 }
 
 func rollBack(s *run.Sequence) error {

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,20 +14,15 @@ import (
 )
 
 func (f *flow) scale() error {
-	if f.request.Where != "" {
+	if f.narrowed() {
 		return errTakesNoFilter
 	}
 	resize, err := f.resize()
-	if err != nil {
+	if err != nil || resize.Delta == 0 {
 		return err
 	}
 	// A resume carries on with the instances that were chosen, and must not add the delta again.
-	chosen := deploy.Set{}
-	for id := range strings.Lines(f.run.Recall(f.path + "scale")) {
-		if i := f.d.Instance(strings.TrimSuffix(id, "\n")); i != nil && wanted(i) {
-			chosen[i] = true
-		}
-	}
+	chosen := f.recall("scale").Where(wanted)
 	if len(chosen) > 0 && resize.Delta > 0 {
 		return f.scaleOut(chosen)
 	}
@@ -34,7 +30,7 @@ func (f *flow) scale() error {
 		resize.Include = instanceIDs(chosen)
 	}
 	places, err := f.d.Definition.Bound.Layout(f.d.Places(), &resize)
-	if err != nil || resize.Delta == 0 {
+	if err != nil {
 		return err
 	}
 	if resize.Delta < 0 {
@@ -50,7 +46,7 @@ func (f *flow) scale() error {
 	if err := f.checkPrerequisites(chosen); err != nil {
 		return err
 	}
-	if err := f.saveChoice(chosen); err != nil {
+	if err := f.remember("scale", chosen); err != nil {
 		return err
 	}
 	return f.scaleOut(chosen)
@@ -58,7 +54,9 @@ func (f *flow) scale() error {
 
 func (f *flow) resize() (blueprint.Resize, error) {
 	resize := blueprint.Resize{
-		Entity: f.parameter("scalable_entity_name").Text(), Delta: 1, Compute: f.flag("scale_compute", false),
+		// The mapping to "scale", which older types files have, calls it node_id.
+		Entity: cmp.Or(f.parameter("scalable_entity_name").Text(), f.parameter("node_id").Text()),
+		Delta:  1, Compute: f.flag("scale_compute", false),
 		Include: f.names("include_instances"), Exclude: f.names("exclude_instances"),
 	}
 	if given := f.parameter("delta"); !given.IsNull() {
@@ -71,23 +69,16 @@ func (f *flow) resize() (blueprint.Resize, error) {
 	return resize, nil
 }
 
-func instanceIDs(instances deploy.Set) (ids []string) {
-	for i := range instances {
-		ids = append(ids, i.ID)
-	}
-	return ids
-}
-
-func (f *flow) saveChoice(chosen deploy.Set) error {
-	return f.run.SaveDecision(f.path+"scale", strings.Join(instanceIDs(chosen), "\n"))
-}
-
 func (f *flow) scaleOut(added deploy.Set) error {
 	err := f.installSubset(added)
 	if err == nil || run.Withheld(err) || !f.flag("rollback_if_failed", true) {
 		return err
 	}
 	f.run.Announce("removing the new instances again")
+	// As in a rollback, what never came to start is not stopped.
+	for i := range added.Where(halfMade) {
+		f.run.Update(i, setState(deploy.Stopped))
+	}
 	if undoErr := f.uninstallSubset(added, removal{ignoreFailure: true, reason: "the scaling failed"}); undoErr != nil {
 		return errors.Join(err, undoErr)
 	}
@@ -104,7 +95,7 @@ func (f *flow) scaleIn(places []blueprint.Instance) error {
 	for _, place := range places {
 		delete(removed, f.d.Instance(place.ID))
 	}
-	if err := f.saveChoice(removed); err != nil {
+	if err := f.remember("scale", removed); err != nil {
 		return err
 	}
 	if err := f.uninstallSubset(removed, removal{ignoreFailure: f.flag("ignore_failure", false)}); err != nil {

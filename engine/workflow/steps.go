@@ -8,7 +8,12 @@ import (
 )
 
 // steps runs a declared workflow's steps one after another, and stops at the first that fails.
-func (f *flow) steps(declared *blueprint.Workflow) error {
+func (f *flow) steps(declared *blueprint.Workflow) (err error) {
+	if f.request.Where != "" {
+		if f.within, err = f.selectedBy(Filter{Where: f.request.Where}); err != nil {
+			return err
+		}
+	}
 	for at, step := range declared.Steps {
 		label := fmt.Sprintf("step %d of %s", at+1, declared.Name)
 		if err := f.once(label, func() error { return f.step(label, step) }); err != nil {
@@ -33,12 +38,12 @@ func (f *flow) step(label string, step *blueprint.Step) error {
 	if err != nil {
 		return err
 	}
-	inner := &flow{run: f.run, d: f.d, request: f.request, path: f.path + label + ", "}
+	inner := &flow{run: f.run, d: f.d, request: f.request, path: f.path + label + ", ", within: f.within}
 	inner.request.Name = step.Workflow
 	if step.Operation != "" {
 		inner.request.Name = "execute_operation"
 	}
-	inner.request.Where = both(f.request.Where, given.Get("where").Text())
+	inner.request.Where = given.Get("where").Text()
 	called, err := Find(f.d, f.run.Plugins, inner.request.Name)
 	if err != nil {
 		return err
@@ -49,11 +54,4 @@ func (f *flow) step(label string, step *blueprint.Step) error {
 	}
 	f.run.Announce("%s: %s%s", label, step.Operation, step.Workflow)
 	return inner.start()
-}
-
-func both(a, b string) string {
-	if a == "" || b == "" {
-		return a + b
-	}
-	return "(" + a + ") && (" + b + ")"
 }

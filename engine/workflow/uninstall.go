@@ -24,7 +24,7 @@ type removal struct {
 
 func (f *flow) uninstall() error {
 	filter := f.filter()
-	selected, err := filter.Select(f.d)
+	selected, err := f.selectedBy(filter)
 	if err != nil {
 		return err
 	}
@@ -71,12 +71,15 @@ func PreviewUninstall(r *run.Run, filter Filter) error {
 }
 
 func (f *flow) reinstall() error {
-	selected, err := f.filter().Select(f.d)
+	selected, err := f.selected()
 	if err != nil {
 		return err
 	}
 	selected = selected.Where(wanted)
 	if err := f.checkPrerequisites(selected); err != nil {
+		return err
+	}
+	if err := f.refuseIfNeeded(); err != nil {
 		return err
 	}
 	return f.reinstallSubset(selected, f.flag("ignore_failure", false))
@@ -195,10 +198,10 @@ func (how removal) remove(s *run.Sequence, view *deploy.View) error {
 // unlinkFrom is the part of an instance that stays while targets of its links go. It cannot fail.
 func (f *flow) unlinkFrom(i *deploy.Instance, subset deploy.Set) work {
 	p := passage{template: run.Call{View: i.AsInstalled(), Removal: true, IgnoreFailure: true}}
-	unlinked := i.Facts().Unlinked
-	inward := slices.DeleteFunc(linksInto(f.d, p.template.View.Links(), subset), func(link deploy.Link) bool {
-		return slices.Contains(unlinked, link.Key())
-	})
+	inward := linksInto(f.d, p.template.View.Links(), subset)
+	if f.converging {
+		inward = slices.DeleteFunc(inward, i.Facts().IsUnlinked())
+	}
 	if len(inward) == 0 {
 		return nil
 	}

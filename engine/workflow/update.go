@@ -126,6 +126,9 @@ func (c *converger) updateWork(i *deploy.Instance) work {
 		s.Update(func(facts *deploy.Facts) {
 			facts.Move(i.Wanted)
 			facts.Upstream = upstream
+			if found.reason != "" {
+				facts.System = facts.System.Without(driftProperty)
+			}
 		})
 		if err := p.links(relationship+"update", found.links); err != nil {
 			return err
@@ -182,12 +185,9 @@ func (c *converger) relinkWork(i *deploy.Instance) work {
 }
 
 func (c *converger) establishMissing(p passage) error {
-	unlinked := p.Instance.Facts().Unlinked
-	if len(unlinked) == 0 {
-		return nil
-	}
+	unlinked := p.Instance.Facts().IsUnlinked()
 	missing := slices.DeleteFunc(p.template.View.Links(), func(link deploy.Link) bool {
-		return !slices.Contains(unlinked, link.Key()) || !started(c.d.Instance(link.TargetID))
+		return !unlinked(link) || !started(c.d.Instance(link.TargetID))
 	})
 	c.concludeRelinking(p, establish, missing)
 	return p.relink(establish, missing)

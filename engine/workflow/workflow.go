@@ -43,6 +43,10 @@ type flow struct {
 	request Request
 	// path leads to this workflow through the steps that called it.
 	path string
+	// within, if set, is what the filter of those steps' workflow allows.
+	within deploy.Set
+	// converging is set in an apply or an update, which keep count of every link.
+	converging bool
 }
 
 func newFlow(r *run.Run) *flow { return &flow{run: r, d: r.Deployment} }
@@ -151,7 +155,7 @@ func (f *flow) once(name string, part func() error) error { return f.run.Once(f.
 
 func (f *flow) pluginWorkflow(offered plugins.Workflow) error {
 	filter := f.filter()
-	selected, err := filter.Select(f.d)
+	selected, err := f.selectedBy(filter)
 	if err != nil {
 		return err
 	}
