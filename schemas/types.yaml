@@ -217,7 +217,7 @@ node_types:
       cloudify.interfaces.lifecycle:
         create: cfy_extensions.cloudify_types.shared_resource.connect_deployment
         pull: cfy_extensions.cloudify_types.shared_resource.refresh
-        stop: cfy_extensions.cloudify_types.shared_resource.disconnect_deployment
+        delete: cfy_extensions.cloudify_types.shared_resource.disconnect_deployment
 
   cloudify.nodes.PasswordSecret:
     <<: *plain

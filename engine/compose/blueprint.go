@@ -7,13 +7,24 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/store"
 )
+
+// uploaderLabel names, on a child deployment, the blueprint that its component uploaded.
+const uploaderLabel = "csys-component-blueprint"
+
+// uploads holds the blueprints that one execution's instances have claimed.
+type uploads struct {
+	sync.Mutex
+	ids map[string]bool
+}
 
 func (c *call) uploadAlone() error { return c.upload(c.config()) }
 
@@ -28,28 +39,82 @@ func (c *call) blueprintID(config value.Value) string {
 	return cmp.Or(config.Get("id").Text(), c.Instance.ID)
 }
 
-// upload stores the blueprint that config describes. One that someone else stored under that id is used as it is.
+// upload stores the blueprint that config describes. One that a user stored under that id is used as it is.
 func (c *call) upload(config value.Value) error {
 	if config.HasUnknown() {
 		return c.Instance.Unresolved
 	}
 	id := c.blueprintID(config)
 	c.Instance.Runtime = c.Instance.Runtime.With("blueprint", value.Map(value.Entry{Key: "id", Value: value.String(id)}))
+	if own, err := c.claim(id, config); !own || err != nil {
+		return err
+	}
+	return c.withAddress(config, func(address deploy.Address) error {
+		_, err := c.engine.Upload(c.ctx, engine.Upload{Address: address, ID: id, Replace: true})
+		return err
+	})
+}
+
+// claim reports whether the instance may write a blueprint, and records that.
+// Components that name the same id all may, and the last to go removes it.
+func (c *call) claim(id string, config value.Value) (bool, error) {
+	c.uploads.Lock()
+	defer c.uploads.Unlock()
+	m, err := c.made()
+	if err != nil {
+		return false, err
+	}
+	stored, err := c.engine.Blueprint(id)
+	switch {
+	case config.Get("external_resource").IsTrue():
+		return false, err
+	case store.IsNotFound(err), m.Blueprint == id:
+	case err != nil || config.Get("blueprint_archive").IsEmpty():
+		return false, err
+	case !c.uploads.ids[id] && !c.uploadedByComponent(stored):
+		c.Log(plugins.Warn, fmt.Sprintf("blueprint %q is stored already, and is used in place of blueprint_archive", id))
+		return false, nil
+	}
+	c.uploads.ids[id] = true
+	return true, c.record(func(m *made) {
+		if m.Blueprint != "" && m.Blueprint != id {
+			m.FormerBlueprints = append(m.FormerBlueprints, m.Blueprint)
+		}
+		m.Blueprint = id
+	})
+}
+
+func (c *call) uploadedByComponent(stored engine.Blueprint) bool {
+	for _, id := range stored.Deployments {
+		d, _ := c.engine.Deployment(id) // one that is gone again says nothing
+		if labelled(d.Labels, uploaderLabel) == stored.ID {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *call) withAddress(config value.Value, use func(deploy.Address) error) error {
+	return c.withArchive(config.Get("blueprint_archive").Text(), func(path string) error {
+		return use(deploy.Address{Path: path, MainFile: config.Get("main_file_name").Text()})
+	})
+}
+
+// withTarget gives use what the child is to become. That is read from the
+// component's own archive, since another may have replaced the stored blueprint.
+func (c *call) withTarget(use func(engine.Target) error) error {
+	config := c.config("blueprint")
+	target := engine.Target{DeploymentID: c.other(), BlueprintID: c.blueprintID(config), Inputs: given(c.config("deployment", "inputs"))}
 	m, err := c.made()
 	if err != nil {
 		return err
 	}
-	_, err = c.engine.Blueprint(id)
-	if config.Get("external_resource").IsTrue() || !store.IsNotFound(err) && m.Blueprint != id {
-		return err
+	if m.Blueprint != target.BlueprintID || config.Get("external_resource").IsTrue() {
+		return use(target)
 	}
-	if err := c.record(func(m *made) { m.Blueprint = id }); err != nil {
-		return err
-	}
-	return c.withArchive(config.Get("blueprint_archive").Text(), func(path string) error {
-		address := deploy.Address{Path: path, MainFile: config.Get("main_file_name").Text()}
-		_, err := c.engine.Upload(c.ctx, engine.Upload{Address: address, ID: id, Replace: true})
-		return err
+	return c.withAddress(config, func(address deploy.Address) error {
+		target.Address = address
+		return use(target)
 	})
 }
 
@@ -65,7 +130,7 @@ func (c *call) withArchive(archive string, use func(path string) error) (err err
 	if err != nil {
 		return err
 	}
-	if _, ok := tree.Lookup(filepath.Clean(archive)); !ok {
+	if _, ok := tree.Lookup(filepath.Clean(archive)); !ok && filepath.Clean(archive) != "." {
 		return fmt.Errorf("blueprint_archive %q is not among the blueprint's files", archive)
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(c.Instance.Dir)) }()

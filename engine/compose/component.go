@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine"
@@ -28,15 +30,16 @@ func (c *call) create() error {
 	if c.external() {
 		return c.connect()
 	}
+	if err := c.checkNesting(); err != nil {
+		return err
+	}
 	if err := c.createSecrets(); err != nil {
 		return err
 	}
-	id, err := c.createDeployment()
-	if err != nil {
+	if err := c.withTarget(c.createDeployment); err != nil {
 		return err
 	}
-	c.attach(id)
-	if err := c.engine.Own(c.execution.DeploymentID, id); err != nil {
+	if err := c.engine.Own(c.execution.DeploymentID, c.other()); err != nil {
 		return err
 	}
 	return c.recordApplied()
@@ -63,17 +66,32 @@ func (c *call) createSecrets() error {
 	return nil
 }
 
-// createDeployment returns the id of the child, which an earlier try may have made already.
-func (c *call) createDeployment() (string, error) {
-	stem := cmp.Or(c.config("deployment", "id").Text(), c.Instance.ID)
-	numbered := c.config("deployment", "auto_inc_suffix").IsTrue()
+// naming returns the child's id, or the stem of it if a number follows.
+func (c *call) naming() (stem string, numbered bool) {
+	return cmp.Or(c.config("deployment", "id").Text(), c.Instance.ID), c.config("deployment", "auto_inc_suffix").IsTrue() && !c.external()
+}
+
+// elsewhere reports whether the configuration no longer means the deployment that the instance is attached to.
+func (c *call) elsewhere(m made) bool {
+	stem, numbered := c.naming()
+	suffix, hasStem := strings.CutPrefix(c.other(), stem+"-")
+	_, err := strconv.Atoi(suffix)
+	named := c.other() == stem || numbered && hasStem && err == nil
+	return !named || c.external() != (m.Deployment == "")
+}
+
+// createDeployment attaches the child, which an earlier try may have made already.
+func (c *call) createDeployment(target engine.Target) error {
+	stem, numbered := c.naming()
 	maker := store.Label{Key: makerLabel, Value: c.Instance.ID}
+	target.DeploymentID, target.Labels = stem, append(c.labels(), maker)
+	if target.Address.Path != "" {
+		target.Labels = append(target.Labels, store.Label{Key: uploaderLabel, Value: target.BlueprintID})
+	}
 	for number := 1; ; number++ {
-		target := c.target(stem)
 		if numbered {
 			target.DeploymentID = fmt.Sprintf("%s-%d", stem, number)
 		}
-		target.Labels = append(c.labels(), maker)
 		_, _, err := c.engine.CreateDeployment(c.ctx, target)
 		_, taken := errors.AsType[*engine.ExistsError](err)
 		if _, busy := errors.AsType[*engine.BusyError](err); taken || busy {
@@ -85,14 +103,11 @@ func (c *call) createDeployment() (string, error) {
 			}
 		}
 		if err != nil {
-			return "", err
+			return err
 		}
-		return target.DeploymentID, c.record(func(m *made) { m.Deployment = target.DeploymentID })
+		c.attach(target.DeploymentID)
+		return c.record(func(m *made) { m.Deployment = target.DeploymentID })
 	}
-}
-
-func (c *call) target(id string) engine.Target {
-	return engine.Target{DeploymentID: id, BlueprintID: c.blueprintID(c.config("blueprint")), Inputs: given(c.config("deployment", "inputs"))}
 }
 
 func (c *call) labels() []store.Label {
@@ -161,8 +176,11 @@ func (c *call) recordApplied() error {
 
 func (c *call) stale() (bool, error) {
 	m, err := c.made()
-	if err != nil || m.Deployment == "" {
-		return false, err
+	if err != nil || c.Instance.Unresolved != nil {
+		return false, cmp.Or(err, c.Instance.Unresolved)
+	}
+	if moved := c.elsewhere(m); moved || c.external() {
+		return moved, nil
 	}
 	digest, err := c.wanted()
 	return digest != m.Applied, err
@@ -174,7 +192,7 @@ func (c *call) checkDrift() error {
 	}
 	stale, err := c.stale()
 	if stale || err != nil {
-		c.result.Returned = value.Map(value.Entry{Key: "configuration", Value: value.String("its blueprint, inputs or secrets change")})
+		c.result.Returned = value.Map(value.Entry{Key: "configuration", Value: value.String("its id, blueprint, inputs or secrets change")})
 		return err
 	}
 	report, err := c.invoke(engine.Invocation{Workflow: "check_drift"})
@@ -197,26 +215,38 @@ func (c *call) updateIfStale() error {
 }
 
 func (c *call) update() error {
-	if !c.external() {
-		if err := c.converge(); err != nil {
-			return err
-		}
+	if err := c.converge(); err != nil {
+		return err
 	}
 	return c.refresh()
 }
 
 func (c *call) converge() error {
-	if err := cmp.Or(c.Instance.Unresolved, c.uploadForComponent()); err != nil {
+	m, err := c.made()
+	switch {
+	case err != nil || c.Instance.Unresolved != nil:
+		return cmp.Or(err, c.Instance.Unresolved)
+	case c.external() && m.Deployment == "":
+		return c.connect()
+	case c.elsewhere(m):
+		return final(fmt.Errorf("its deployment is %s, and cannot become another; restore resource_config.deployment, "+
+			"or replace it with: terrace deployments update %s -r %s", c.other(), c.execution.DeploymentID, c.Instance.ID))
+	}
+	if err := c.uploadForComponent(); err != nil {
 		return err
 	}
 	if err := c.createSecrets(); err != nil {
 		return err
 	}
-	_, err := c.within(func(control engine.Control) (*run.Report, error) {
-		return c.engine.Update(c.ctx, c.target(c.other()), workflow.Convergence{Prune: true}, control)
-	})
-	if err != nil {
+	if err := c.withTarget(c.updateChild); err != nil {
 		return err
 	}
 	return c.recordApplied()
+}
+
+func (c *call) updateChild(target engine.Target) error {
+	_, err := c.within(func(control engine.Control) (*run.Report, error) {
+		return c.engine.Update(c.ctx, target, workflow.Convergence{Prune: true}, control)
+	})
+	return err
 }

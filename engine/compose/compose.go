@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
@@ -27,15 +28,16 @@ func New(service func() *engine.Engine, others plugins.RunFunc) plugins.Plugin {
 		Traits:     map[string]plugins.Traits{"cloudify.nodes.Component": {HasState: true}},
 		Repeatable: true,
 		Begin: func(execution plugins.Execution) plugins.Runner {
+			uploads := &uploads{ids: map[string]bool{}}
 			return plugins.RunFunc(func(ctx context.Context, op *plugins.Operation) (plugins.Result, error) {
 				task := taskNamed(op.Task)
 				if task == nil {
 					return others(ctx, op)
 				}
 				if !op.Instance.Properties.Get("client", "host").IsEmpty() {
-					return plugins.Result{}, &plugins.FinalError{Err: errors.New(`"client" names another manager, and terrace composes only the deployments of its own store`)}
+					return plugins.Result{}, final(errors.New(`"client" names another manager, and terrace composes only the deployments of its own store`))
 				}
-				c := &call{Operation: op, ctx: ctx, engine: service(), execution: execution}
+				c := &call{Operation: op, ctx: ctx, engine: service(), execution: execution, uploads: uploads}
 				err := task(c)
 				return c.result, err
 			})
@@ -69,8 +71,11 @@ type call struct {
 	ctx       context.Context
 	engine    *engine.Engine
 	execution plugins.Execution
+	uploads   *uploads
 	result    plugins.Result
 }
+
+func final(err error) error { return &plugins.FinalError{Err: err} }
 
 func (c *call) config(path ...string) value.Value {
 	return c.Instance.Properties.Get("resource_config").Get(path...)
@@ -104,6 +109,12 @@ func (c *call) invoke(invocation engine.Invocation) (*run.Report, error) {
 // within runs work on the other deployment as a part of this operation: its log
 // goes here, and a cancel of this execution reaches it at the same level.
 func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Report, error) {
+	lineage, err := c.lineage()
+	if err != nil {
+		return nil, err
+	}
+	// This deployment and its owners are busy until this operation ends.
+	mayWait := !slices.Contains(lineage, c.other())
 	signals, done := run.NewSignals(), make(chan struct{})
 	defer close(done)
 	for level, raised := range map[store.Status]<-chan struct{}{
@@ -117,7 +128,10 @@ func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Repo
 			}
 		}()
 	}
-	report, err := work(engine.Control{Signals: signals, Queue: true, Observer: run.Observer{Event: c.relay}})
+	report, err := work(engine.Control{Signals: signals, Queue: mayWait, Observer: run.Observer{Event: c.relay}})
+	if _, busy := errors.AsType[*engine.BusyError](err); busy && !mayWait {
+		return nil, final(fmt.Errorf("cannot run a workflow on deployment %s, which is this one or its owner, and is busy", c.other()))
+	}
 	if err != nil {
 		return report, fmt.Errorf("deployment %s: %w%s", c.other(), err, report.ErrorDetails())
 	}

@@ -14,6 +14,8 @@ type made struct {
 	Blueprint  string   `json:"blueprint,omitempty"`
 	Deployment string   `json:"deployment,omitempty"`
 	Secrets    []string `json:"secrets,omitempty"`
+	// FormerBlueprints were uploaded under ids that the instance no longer uses.
+	FormerBlueprints []string `json:"former_blueprints,omitempty"`
 	// Applied digests the configuration that the child was last brought to.
 	Applied string `json:"applied,omitempty"`
 }
@@ -56,8 +58,10 @@ func (c *call) remove() error {
 		}
 	}
 	// A blueprint that several instances share goes with the last of them.
-	if _, err := c.engine.DeleteBlueprintIfUnused(m.Blueprint); err != nil {
-		return err
+	for _, id := range append(m.FormerBlueprints, m.Blueprint) {
+		if _, err := c.engine.DeleteBlueprintIfUnused(id); err != nil && !store.IsNotFound(err) {
+			return err
+		}
 	}
 	if err := c.disconnect(); err != nil {
 		return err

@@ -29,7 +29,8 @@ func (c *call) executeShared() error {
 	if name == "" || c.other() == "" {
 		return nil
 	}
-	if _, err := c.invoke(engine.Invocation{Workflow: name, Parameters: given(c.Inputs.Get("parameters")), AllowCustom: true}); err != nil {
+	invocation := engine.Invocation{Workflow: name, Parameters: given(c.Inputs.Get("parameters")), AllowCustom: true, Owner: c.execution.DeploymentID}
+	if _, err := c.invoke(invocation); err != nil {
 		return err
 	}
 	return c.refresh()

@@ -1,0 +1,47 @@
+package compose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/store"
+)
+
+// maxNesting ends a blueprint that is, at some depth, its own component.
+const maxNesting = 16
+
+// lineage returns this deployment's id, then that of the one whose component it is, and so on.
+func (c *call) lineage() ([]string, error) {
+	ids := []string{c.execution.DeploymentID}
+	for len(ids) <= maxNesting {
+		d, err := c.engine.Deployment(ids[len(ids)-1])
+		if store.IsNotFound(err) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		owner := labelled(d.Labels, deploy.ParentLabel)
+		if owner == "" || labelled(d.Labels, makerLabel) == "" {
+			break
+		}
+		ids = append(ids, owner)
+	}
+	return ids, nil
+}
+
+func labelled(labels []store.Label, key string) string {
+	if at := slices.IndexFunc(labels, func(label store.Label) bool { return label.Key == key }); at >= 0 {
+		return labels[at].Value
+	}
+	return ""
+}
+
+func (c *call) checkNesting() error {
+	lineage, err := c.lineage()
+	if len(lineage) > maxNesting {
+		return final(fmt.Errorf("components are nested more than %d deep; see whether a blueprint is its own component", maxNesting))
+	}
+	return err
+}
