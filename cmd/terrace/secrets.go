@@ -61,11 +61,13 @@ func (a *app) setSecretCommand(name, short string, change engine.SecretChange) *
 					return err
 				}
 			}
-			if change.Key, change.Value = args[0], value.String(text); isMap || isList {
-				change.Value, err = value.ParseJSON(bytes.TrimPrefix([]byte(text), []byte("\ufeff")))
-				if err != nil || isMap && change.Value.Kind() != value.KindMap || isList && change.Value.Kind() != value.KindList {
-					return errors.New("with --dict the value must be a JSON object, and with --list a JSON array")
-				}
+			change.Key, change.Value = args[0], value.String(text)
+			parsed, _ := value.ParseJSON(bytes.TrimPrefix([]byte(text), []byte("\ufeff"))) // what is not JSON has neither kind
+			switch {
+			case isMap && parsed.Kind() != value.KindMap || isList && parsed.Kind() != value.KindList:
+				return errors.New("with --dict the value must be a JSON object, and with --list a JSON array")
+			case isMap || isList || keepsKind(e, change.Key, parsed.Kind()):
+				change.Value = parsed
 			}
 			if err := e.SetSecret(change); err != nil {
 				return err
@@ -85,6 +87,15 @@ func (a *app) setSecretCommand(name, short string, change engine.SecretChange) *
 	cmd.MarkFlagsOneRequired("secret-string", "secret-file")
 	cmd.MarkFlagsMutuallyExclusive("secret-string", "secret-file")
 	return cmd
+}
+
+// keepsKind reports whether a secret is a map or a list, and the new value is one too.
+func keepsKind(e *engine.Engine, key string, kind value.Kind) bool {
+	if kind != value.KindMap && kind != value.KindList {
+		return false
+	}
+	stored, err := e.Secret(key) // storing the new value will report any error
+	return err == nil && stored.Value.Kind() == kind
 }
 
 // readSecret keeps the file's bytes, a final newline too: keys and certificates need it.
