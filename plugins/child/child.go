@@ -73,6 +73,7 @@ func (c Command) Run(ctx context.Context) error {
 		return err
 	}
 	out.start(cmd.Process.Pid)
+	sign(c.Lock, cmd.Process.Pid)
 	exited := make(chan error, 1)
 	go func() {
 		err := cmd.Wait()
