@@ -1,7 +1,7 @@
 package blueprint
 
 import (
-	"maps"
+	"errors"
 	"slices"
 
 	"github.com/terrace/terrace/blueprint/grammar"
@@ -14,7 +14,7 @@ type Bound struct {
 	Blueprint *Blueprint
 	// Inputs has every input, with functions in them unevaluated. Binding it again gives the same result.
 	Inputs value.Value
-	// Nodes lacks those that their when left out, and the relationships to them.
+	// Nodes has one for each key of a for_each. It lacks those that their when left out, and the relationships to them.
 	Nodes                 []*Node
 	Outputs, Capabilities []*Output
 	Labels                []Label
@@ -22,10 +22,12 @@ type Bound struct {
 	// Secrets lists, once each, the secrets that are read by a known name.
 	Secrets []SecretRead
 
-	inputs map[string]Term
-	nodes  map[string]*Node
-	units  map[string]*unit
-	roots  []*unit
+	inputs      map[string]Term
+	nodes       map[string]*Node
+	roster      *roster
+	outputReads []Reference
+	units       map[string]*unit
+	roots       []*unit
 }
 
 // SecretRead is a place where a secret is read.
@@ -37,12 +39,17 @@ type SecretRead struct {
 // Node returns the node with this id, or nil.
 func (b *Bound) Node(id string) *Node { return b.nodes[id] }
 
+// OutputReads is [Blueprint.OutputReads] with the ids of b's own nodes, and with the names that inputs decide.
+func (b *Bound) OutputReads() []Reference { return slices.Clone(b.outputReads) }
+
 // binder folds a blueprint's terms into a Bound.
 type binder struct {
 	*evaluator
-	guards  *guardReader
-	budget  budget
-	secrets map[string]bool
+	guards      *guardReader
+	budget      budget
+	links       int
+	secrets     map[string]bool
+	outputsRead map[Reference]bool
 	// declared holds the default count of each node and scaling group.
 	declared map[string]int
 }
@@ -53,13 +60,18 @@ func (b *Blueprint) Bind(inputs value.Value) (*Bound, error) {
 	if err := bound.setInputs(inputs); err != nil {
 		return nil, err
 	}
-	kept, err := bound.keptNodes()
+	nodes, err := bound.expand()
+	if err != nil {
+		return nil, err
+	}
+	kept, nodes, err := bound.choose(nodes)
 	if err != nil {
 		return nil, err
 	}
 	e := bound.evaluator(kept)
-	folder := &binder{evaluator: e, guards: newGuardReader(e.reporter, true), secrets: map[string]bool{}, declared: map[string]int{}}
-	folder.bindNodes()
+	folder := &binder{evaluator: e, guards: newGuardReader(e.reporter, true), secrets: map[string]bool{}, declared: map[string]int{}, outputsRead: map[Reference]bool{}}
+	bound.roster = &roster{b, bound.nodes, kept.leftOut, kept.families}
+	folder.bindNodes(nodes)
 	folder.bindRest()
 	if e.errors == 0 {
 		bound.arrange(folder.declared, e.reporter)
@@ -74,7 +86,7 @@ func (b *Bound) setInputs(given value.Value) error {
 	if err := checkGiven(given); err != nil {
 		return err
 	}
-	e := b.evaluator(b.Blueprint.nodes)
+	e := b.evaluator(b.Blueprint.unexpanded())
 	for name := range given.Entries() {
 		e.fail(Pos{}, b.Blueprint.checkInput(name, e.reporter))
 	}
@@ -87,23 +99,7 @@ func (b *Bound) setInputs(given value.Value) error {
 	return e.err()
 }
 
-// keptNodes decides each node's when.
-func (b *Bound) keptNodes() (map[string]*Node, error) {
-	e, kept := b.evaluator(b.Blueprint.nodes), maps.Clone(b.Blueprint.nodes)
-	for _, node := range b.Blueprint.Nodes {
-		before := e.errors
-		when := e.evaluate(node.when, scope{self: end{node: node.ID}})
-		if when.isOpen() && e.errors == before {
-			e.errorf(node.when.pos, "use inputs with plain values", "when must be known when the deployment is created")
-		}
-		if !when.raw.IsTrue() {
-			delete(kept, node.ID)
-		}
-	}
-	return kept, e.err()
-}
-
-// fold evaluates what it can of a term, and notes the secrets that remain to be read.
+// fold evaluates what it can of a term, and notes the secrets and outputs that remain to be read.
 func (b *binder) fold(t Term, s scope) Term {
 	if !t.isDynamic() {
 		return t
@@ -118,26 +114,43 @@ func (b *binder) fold(t Term, s scope) Term {
 			b.secrets[name] = true
 			b.bound.Secrets = append(b.bound.Secrets, SecretRead{name, pos})
 		}
+		if c.readsOutputs() {
+			b.noteOutputReads(b.callReads(c, c.outputPos(pos)))
+		}
 	})
 	return t
 }
 
-func (b *binder) bindNodes() {
+func (b *binder) noteOutputReads(reads []Reference) {
+	for _, read := range reads {
+		if read.Output != "" && !b.outputsRead[read] && b.nodes[read.Node] != nil {
+			b.outputsRead[read] = true
+			b.bound.outputReads = append(b.bound.outputReads, read)
+		}
+	}
+}
+
+func (b *binder) bindNodes(nodes []*Node) {
 	var shared []PlanCheck
 	for _, checks := range b.bound.Blueprint.planChecks {
 		shared = append(shared, b.guards.planChecks(b.fold(checks, scope{}))...)
 	}
-	for _, node := range b.bound.Blueprint.Nodes {
-		if b.nodes[node.ID] != nil {
-			b.bound.nodes[node.ID] = b.bindNode(*node, shared)
-			b.bound.Nodes = append(b.bound.Nodes, b.bound.nodes[node.ID])
+	b.noteOutputReads(b.blueprint.outputReads)
+	b.dropUnmatched(nodes)
+	for _, node := range nodes {
+		if b.full() {
+			return
 		}
+		b.checkStatePlace(node)
+		b.bound.nodes[node.ID] = b.bindNode(*node, shared)
+		b.bound.Nodes = append(b.bound.Nodes, b.bound.nodes[node.ID])
 	}
+	b.bound.roster.setReferences(b.bound.Nodes)
 	placed := make(map[*Node]bool, len(b.bound.Nodes))
 	for _, node := range b.bound.Nodes {
-		node.References = references(node, b.bound.nodes)
+		b.checkOwnOutputs(node)
 		// What was meant for a remote host must not come to run here instead.
-		if host := b.nodes[node.ID].Host; findHost(node, b.bound.nodes, placed) != host {
+		if host := b.nodes[node.ID].Host; findHost(node, b.bound.nodes, placed) == "" && host != "" {
 			b.errorf(node.Pos, "give it the same when as its container", "%s cannot stay without its host %q", node.subject(), host)
 		}
 	}
@@ -146,22 +159,13 @@ func (b *binder) bindNodes() {
 func (b *binder) bindNode(node Node, shared []PlanCheck) *Node {
 	own, before := scope{self: end{node: node.ID}}, b.errors
 	node.Properties, node.ownGuards = b.fold(node.Properties, own), b.fold(node.ownGuards, own)
-	node.counts.Term = b.fold(node.counts.Term, own)
+	node.counts.Term, node.retry = b.fold(node.counts.Term, own), b.fold(node.retry, own)
 	if b.errors == before {
-		node.Guards = b.guards.node(&node)
+		node.Guards, node.Retry = b.guards.node(&node), b.guards.retry(node.retry)
 		node.Guards.PlanChecks = slices.Concat(shared, node.Guards.PlanChecks)
 		b.declared[node.ID] = node.counts.resolve(b.reporter, true)
 	}
-	if b.nodes[node.container] == nil {
-		node.container = ""
-	}
-	written := node.Relationships
-	node.Relationships = nil
-	for _, r := range written {
-		if b.nodes[r.Target] != nil {
-			node.Relationships = append(node.Relationships, b.bindRelationship(*r, own.self))
-		}
-	}
+	b.bindRelationships(&node)
 	node.eachOperationSet(func(at operationPlace) {
 		*at.operations = rewrite(*at.operations, func(op *Operation) *Operation {
 			if !op.Inputs.isDynamic() {
@@ -180,7 +184,30 @@ const (
 	allToOne = "all_to_one"
 )
 
-func (b *binder) bindRelationship(r Relationship, from end) *Relationship {
+// bindRelationships aims each relationship at the nodes that it names, and that are there.
+func (b *binder) bindRelationships(node *Node) {
+	written := node.Relationships
+	node.Relationships, node.container = nil, ""
+	for _, r := range written {
+		targets, _, err := b.find(r.named.raw.Text(), node.ID)
+		if _, leftOut := errors.AsType[absent](err); !leftOut {
+			b.fail(r.named.pos, err)
+		}
+		if b.links += len(targets); b.links > maxLinks {
+			b.errorf(r.Pos, "", "the nodes have more than the limit of %d relationships between them", maxLinks)
+			return
+		}
+		for _, target := range targets {
+			node.Relationships = append(node.Relationships, b.bindRelationship(*r, end{node: node.ID}, target.ID))
+			if r.IsA(containedIn) {
+				node.container = target.ID
+			}
+		}
+	}
+}
+
+func (b *binder) bindRelationship(r Relationship, from end, target string) *Relationship {
+	r.Target = target
 	r.Properties = b.fold(r.Properties, scope{self: from, source: from, target: end{node: r.Target}})
 	if !r.IsA(dependsOn) && !r.IsA(containedIn) && !r.IsA(connectedTo) {
 		b.errorf(r.Pos, "", "the relationship type %q must derive from %s", r.Type, dependsOn)

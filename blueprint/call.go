@@ -26,6 +26,11 @@ type call struct {
 	// captured is what a call that waits for run time will read of the inputs
 	// and properties. It is there to show in comparisons and references.
 	captured Term
+	// home is the node that the call stands in. It is fixed when the call is first
+	// evaluated, since get_property may then carry the call into another node.
+	home string
+	// shared marks a call of module_defaults, which stands in nodes of every kind.
+	shared bool
 }
 
 func (c call) term(pos Pos) Term {

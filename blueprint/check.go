@@ -3,6 +3,7 @@ package blueprint
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/terrace/terrace/blueprint/grammar"
 )
@@ -16,7 +17,7 @@ type site struct {
 	parameters *schema
 	// inputsOnly marks a condition, which is decided before anything has run.
 	inputsOnly bool
-	// floating marks an input's default, which takes its scope from each place that reads it.
+	// floating marks a term, such as an input's default, that takes its scope from each place that reads it.
 	floating bool
 }
 
@@ -67,23 +68,35 @@ func (b *Blueprint) checkInput(name string, r *reporter) error {
 	return r.unknown("input", name, "inputs", maps.Keys(b.inputs))
 }
 
-func (b *Blueprint) unknownNode(id string, r *reporter) *problem {
-	return r.unknown("node", id, "node_templates", maps.Keys(b.nodes))
+// named finds the template that a name refers to. The bare name of one with for_each needs a reader that has a key.
+func (p *parser) named(name string, hasKey bool) (*Node, error) {
+	node, key := p.template(name)
+	switch {
+	case node == nil:
+		return nil, p.unknownNode(name, p.reporter)
+	case node.isFamily() && key == "" && !hasKey:
+		return nil, errNeedsKey(node)
+	}
+	return node, nil
+}
+
+func (p *parser) mayHaveKey(c *call, at site) bool {
+	return at.floating || c.shared || p.nodes[at.home()].isFamily()
 }
 
 func (p *parser) checkNodeRead(pos Pos, c *call, name string, at site) {
 	arguments := c.arguments()
 	end, err := at.resolve(name)
-	node := p.nodes[end.node]
-	if err == nil && node == nil {
-		err = p.unknownNode(end.node, p.reporter)
+	var node *Node
+	if err == nil {
+		node, err = p.named(end.node, isKeyword(name) || p.mayHaveKey(c, at))
 	}
 	if err != nil {
 		p.fail(cmp.Or(arguments[0].pos, pos), err)
 		return
 	}
 	if output, ok := c.literal(1); ok && c.name == "get_output" {
-		p.noteOutputRead(Reference{node.ID, cmp.Or(arguments[1].pos, pos), output})
+		p.noteOutputRead(Reference{node.ID, c.outputPos(pos), output})
 	}
 	if c.name != "get_property" || node.Types == nil {
 		return
@@ -103,6 +116,14 @@ func (p *parser) checkNodeRead(pos Pos, c *call, name string, at site) {
 	}
 }
 
+// outputPos returns where a call at pos names the output that it reads.
+func (c *call) outputPos(pos Pos) Pos {
+	if arguments := c.arguments(); c.name == "get_output" && len(arguments) > 1 {
+		return cmp.Or(arguments[1].pos, pos)
+	}
+	return pos
+}
+
 func (p *parser) noteOutputRead(read Reference) {
 	if !p.outputsRead[read] {
 		p.outputsRead[read] = true
@@ -118,19 +139,36 @@ func (p *parser) checkExpressionPath(pos Pos, c *call, path []string, at site) e
 		return p.unknown("parameter", path[1], "the workflow's parameters", maps.Keys(at.parameters.byName))
 	case root == "inputs" && len(path) > 1:
 		return p.checkInput(c.qualify(path[1]), p.reporter)
+	case root == "each" || root == "node" || root == "deployment":
+		return p.checkOwnPath(c, path, at)
 	case root != "nodes":
 		return nil
 	case at.inputsOnly:
 		return problemf("use an input", "when cannot read nodes")
 	}
 	read, err := c.outputRead(pos, path)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case p.nodes[read.Node] == nil:
-		return p.unknownNode(read.Node, p.reporter)
-	case read.Output != "":
-		p.noteOutputRead(read)
+	}
+	node, err := p.named(read.Node, p.mayHaveKey(c, at))
+	if err == nil && read.Output != "" {
+		p.noteOutputRead(Reference{node.ID, pos, read.Output})
+	}
+	return err
+}
+
+func (p *parser) checkOwnPath(c *call, path []string, at site) error {
+	root := path[0]
+	fields := map[string][]string{"each": {"key", "value"}, "node": {"id", "template"}, "deployment": {"id"}}[root]
+	switch {
+	case len(path) > 1 && !slices.Contains(fields, path[1]):
+		return problemf(choose(path[1], fields), "%s has no %q", root, path[1])
+	case root == "deployment" && at.inputsOnly:
+		return problemf("use an input", "when cannot read deployment")
+	case root == "node" && !at.floating && at.home() == "":
+		return errOnlyInNodes(root)
+	case root == "each" && !p.mayHaveKey(c, at):
+		return problemf("add for_each to the node", "each has a meaning only in a node with for_each")
 	}
 	return nil
 }

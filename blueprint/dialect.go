@@ -20,7 +20,9 @@ type dialect struct {
 	prefix   string
 	embedded bool
 	// lenient makes a malformed call plain data.
-	lenient  bool
+	lenient bool
+	// shared is set within module_defaults.
+	shared   bool
 	programs *programs
 }
 
@@ -28,14 +30,14 @@ func (d dialect) extended() bool { return d.version >= grammar.Terrace10 }
 
 // qualify puts a name into the file's namespace.
 func (d dialect) qualify(name string) string {
-	if d.prefix == "" || name == "" || strings.HasPrefix(name, "cloudify.") {
+	if d.prefix == "" || name == "" || strings.HasPrefix(name, "cloudify.") || isScriptedType(name) {
 		return name
 	}
 	return d.prefix + name
 }
 
 func (d dialect) qualifyType(name string) string {
-	if d.prefix == "" || isPrimitive(name) || d.extended() && name == shortModuleType {
+	if d.prefix == "" || isPrimitive(name) || isScriptedType(name) || d.extended() && name == shortModuleType {
 		return name
 	}
 	return d.qualify(name)
@@ -121,7 +123,7 @@ func (d dialect) call(members []member) *call {
 	if !ok || s.first == grammar.Terrace10 && !d.extended() {
 		return nil
 	}
-	c := &call{name: members[0].key, written: members[0].term, declared: declared.raw, prefix: d.prefix}
+	c := &call{name: members[0].key, written: members[0].term, declared: declared.raw, prefix: d.prefix, shared: d.shared}
 	if c.name == "get_input" {
 		c.wants = declared.raw.Text()
 	}
@@ -137,14 +139,19 @@ func (d dialect) call(members []member) *call {
 	return c
 }
 
+// orExpression takes a string for an expression.
+func (d dialect) orExpression(t Term) Term {
+	if !t.is(value.KindString) || !d.extended() {
+		return t
+	}
+	return d.call([]member{{key: "expr", term: t}}).term(t.pos)
+}
+
 // condition reads a when key: an expression, a boolean, or a call that gives one.
 func (d dialect) condition(n *yamltree.Node) Term {
-	t := d.term(n)
-	switch {
-	case n.IsNull():
+	t := d.orExpression(d.term(n))
+	if n.IsNull() {
 		return constant(t.pos, value.Bool(true))
-	case t.is(value.KindString):
-		t = d.call([]member{{key: "expr", term: t}}).term(t.pos)
 	}
 	if !t.isCall() {
 		return t
@@ -169,9 +176,9 @@ func (p *programs) compile(text Term) (*expression.Program, error) {
 	if program, ok := p.byText[text.raw.Text()]; ok {
 		return program, nil
 	}
-	program, err := expression.Compile(text.raw.Text(), "inputs", "nodes", "parameters")
+	program, err := expression.Compile(text.raw.Text(), expressionNames...)
 	if err != nil {
-		return nil, problemf(`an expression reads inputs.NAME and nodes.ID.outputs.NAME; write inputs["a-b"] for a name with a dash`, "invalid expression: %v", err)
+		return nil, problemf(`an expression reads inputs.NAME, nodes.ID.outputs.NAME, node.id, deployment.id, each.key and each.value; write inputs["a-b"] for a name with a dash`, "invalid expression: %v", err)
 	}
 	if p.byText == nil {
 		p.byText = map[string]*expression.Program{}

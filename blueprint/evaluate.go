@@ -49,7 +49,7 @@ func (b *Bound) Evaluate(t Term, at Scope, rt Runtime) (value.Value, error) {
 	if !t.isDynamic() {
 		return t.raw, nil
 	}
-	e := b.evaluator(b.nodes)
+	e := b.evaluator(b.roster)
 	e.runtime, e.parameters = rt, at.Parameters
 	result := e.evaluate(t, scope{self: endOf(at.Self), source: endOf(at.Source), target: endOf(at.Target)})
 	return result.Static(), e.err()
@@ -91,6 +91,15 @@ func (s scope) resolve(name string) (end, error) {
 	return found, nil
 }
 
+// home returns the id of the node that a term in this scope was written in, or "".
+func (s scope) home() string {
+	if s.owner == "" {
+		return cmp.Or(s.self.node, s.source.node)
+	}
+	found, _ := s.resolve(s.owner) // it was resolved before it became the owner
+	return found.node
+}
+
 // errLater says that a call cannot be evaluated before run time.
 var errLater = errors.New("not known before run time")
 
@@ -98,10 +107,13 @@ var errLater = errors.New("not known before run time")
 // creation and leaves the other calls in place; with one it leaves none.
 type evaluator struct {
 	*reporter
+	*roster
 	bound      *Bound
-	nodes      map[string]*Node
 	runtime    Runtime
 	parameters value.Value
+
+	// probing gives deployment.id some value, so that readOwnName can tell whether a value is made from its node's id.
+	probing, readOwnName bool
 
 	// fetched remembers the inputs and properties read so far; nil marks one still being read.
 	fetched map[fetchKey]*Term
@@ -123,8 +135,8 @@ type fetchStep struct {
 	label string
 }
 
-func (b *Bound) evaluator(nodes map[string]*Node) *evaluator {
-	return &evaluator{reporter: &reporter{sources: b.Blueprint.sources}, bound: b, nodes: nodes, fetched: map[fetchKey]*Term{}}
+func (b *Bound) evaluator(nodes *roster) *evaluator {
+	return &evaluator{reporter: &reporter{sources: b.Blueprint.sources}, bound: b, roster: nodes, fetched: map[fetchKey]*Term{}}
 }
 
 // evaluate starts on one whole value.
@@ -165,6 +177,9 @@ func (e *evaluator) call(pos Pos, c call, s scope) (Term, error) {
 	}
 	if c.fault != nil {
 		return Term{}, c.fault
+	}
+	if c.home == "" {
+		c.home = s.home()
 	}
 	c.written = e.term(c.written, s)
 	if err := c.checkShape(); err != nil {

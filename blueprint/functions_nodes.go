@@ -12,17 +12,6 @@ import (
 
 func (n *Node) subject() string { return "node " + strconv.Quote(n.ID) }
 
-func (e *evaluator) node(id string) (*Node, error) {
-	if node, ok := e.nodes[id]; ok {
-		return node, nil
-	}
-	if node := e.bound.Blueprint.Node(id); node != nil {
-		return nil, problemf("give the reader the same when, or choose with an expr",
-			"node %q cannot be read, since the when at %s left it out", id, node.when.pos)
-	}
-	return nil, e.bound.Blueprint.unknownNode(id, e.reporter)
-}
-
 // readNode applies a function whose first argument is a node.
 func (e *evaluator) readNode(c *call, s scope) (Term, error) {
 	first := c.arguments()[0]
@@ -33,19 +22,35 @@ func (e *evaluator) readNode(c *call, s scope) (Term, error) {
 	if err != nil {
 		return Term{}, err
 	}
-	node, err := e.node(found.node)
+	nodes, all, err := e.find(found.node, c.home)
 	switch {
 	case err != nil:
 		return Term{}, err
+	case all:
+		return e.readFamily(*c, nodes, s), nil
+	case nodes[0].ID != found.node:
+		found.node = nodes[0].ID
+		c.setFirst(constant(first.pos, value.String(found.node)))
+	}
+	switch {
 	case c.written.isDynamic():
 		return Term{}, errLater
 	case c.name == "get_property":
-		return e.property(c, node, s)
+		return e.property(c, nodes[0], s)
 	case e.runtime == nil:
 		return Term{}, errLater
 	}
 	v, err := e.readInstances(c.name, found, c.written.raw.Items()[1:], s)
 	return constant(Pos{}, v), err
+}
+
+// readFamily makes the same call of each node, and gives the results by key.
+func (e *evaluator) readFamily(c call, nodes []*Node, s scope) Term {
+	pos := c.written.pos
+	return mapTerm(pos, mapped(nodes, func(node *Node) member {
+		c.setFirst(constant(pos, value.String(node.ID)))
+		return member{node.key, pos, e.term(c.term(pos), s)}
+	})...)
 }
 
 func (e *evaluator) property(c *call, node *Node, s scope) (Term, error) {
@@ -170,11 +175,11 @@ func (e *evaluator) runtimeProperty(instance *Instance, name string) value.Value
 
 // attribute reads a runtime property, else the instance's id or index, else the node's property, else null.
 func (e *evaluator) attribute(instance *Instance, path []value.Value) (value.Value, error) {
-	node, err := e.node(instance.Node)
+	found, _, err := e.find(instance.Node, "")
 	if err != nil {
 		return value.Null(), err
 	}
-	own := scope{self: endOf(instance)}
+	node, own := found[0], scope{self: endOf(instance)}
 	v, _ := walk("", e.runtimeProperty(instance, path[0].Text()), path[1:]) // what is missing is null
 	switch name, unset := dotted(path), v.IsNull() || v.IsUnknown(); {
 	case unset && name == "node_instance_id":

@@ -143,6 +143,9 @@ func (p *parser) checkScalingGroups() {
 			if other := holder[name]; other != nil {
 				p.errorf(group.pos, "make one group a member of the other", "%q is in both scaling groups %q and %q", name, other.name, group.name)
 			}
+			if p.nodes[name].isFamily() {
+				p.errorf(group.pos, "scale the node itself, or drop its for_each", "%q has for_each, so it cannot be in the scaling group %q", name, group.name)
+			}
 			holder[name] = group
 		}
 	}
@@ -198,7 +201,7 @@ func (p *parser) checkGroupPolicies() {
 	check := func(what, section, key string, name Pos, body item) {
 		typed := body.Get("type")
 		if s := schemas[typeKey{section, body.file.qualify(typed.Text())}]; s != nil {
-			p.fillProperties("the "+what, body.get(key), &derivedType{properties: s}, name)
+			p.fillProperties("the "+what, p.namedValues(body.get(key), name), &derivedType{properties: s})
 		} else if typed.Text() != "" && !strings.HasPrefix(typed.Text(), "cloudify.policies.") {
 			p.fail(typed.Pos, p.knownIn(section, what+" type")(body.file.qualify(typed.Text())))
 		}

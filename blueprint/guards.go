@@ -2,15 +2,18 @@ package blueprint
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"github.com/terrace/terrace/blueprint/grammar"
 	"github.com/terrace/terrace/blueprint/value"
 )
 
+var guardKeys = []string{"protect", "check_destroy", "plan_checks"}
+
 func (p *parser) readGuards(node *Node, d *definition, at site) {
 	var members []member
-	for _, key := range []string{"protect", "check_destroy", "plan_checks"} {
+	for _, key := range guardKeys {
 		if body := d.get(key); !body.IsNull() {
 			members = append(members, member{key, body.Pos, body.term()})
 		}
@@ -20,18 +23,21 @@ func (p *parser) readGuards(node *Node, d *definition, at site) {
 		p.checkLater(node.ownGuards, at)
 	}
 	p.guards.node(node)
+	p.guards.retry(node.retry)
+	p.checkLater(node.retry, at)
 }
 
-// guardReader reads guards. Before the inputs are bound it only checks them;
+// guardReader reads guards and retry. Before the inputs are bound it only checks them;
 // after, a guard that is still not known is an error, never a guard that is off.
 type guardReader struct {
 	*reporter
 	bound    bool
 	compiled map[string]error
+	patterns map[string]*regexp.Regexp
 }
 
 func newGuardReader(r *reporter, bound bool) *guardReader {
-	return &guardReader{r, bound, map[string]error{}}
+	return &guardReader{r, bound, map[string]error{}, map[string]*regexp.Regexp{}}
 }
 
 func (g *guardReader) node(node *Node) Guards {
@@ -63,6 +69,14 @@ func (g *guardReader) known(t Term, what string, kind value.Kind) bool {
 	return t.is(kind)
 }
 
+func (g *guardReader) onlyKeys(t Term, what string, keys ...string) {
+	for _, m := range t.members() {
+		if !slices.Contains(keys, m.key) {
+			g.errorf(cmp.Or(m.pos, t.pos), choose(m.key, keys), "unknown key %q in %s", m.key, what)
+		}
+	}
+}
+
 func (g *guardReader) flag(place Term, key string) bool {
 	t := place.At(key)
 	return g.known(t, key, value.KindBool) && t.raw.IsTrue()
@@ -78,12 +92,8 @@ func (g *guardReader) planChecks(list Term) []PlanCheck {
 		if !g.known(check, "a plan check", value.KindMap) {
 			continue
 		}
-		keys, rule, message := []string{"rule", "message"}, check.At("rule"), check.At("message")
-		for _, m := range check.members() {
-			if !slices.Contains(keys, m.key) {
-				g.errorf(cmp.Or(m.pos, check.pos), choose(m.key, keys), "unknown key %q in a plan check", m.key)
-			}
-		}
+		g.onlyKeys(check, "a plan check", "rule", "message")
+		rule, message := check.At("rule"), check.At("message")
 		if rule.raw.IsNull() {
 			g.errorf(check.pos, "add the key rule", "a plan check has no rule")
 		}

@@ -19,6 +19,7 @@ type file struct {
 	root *yamltree.Node
 	// foundation marks a file that defines the root type, as the built-in one does.
 	foundation bool
+	imports    []*file
 }
 
 // loader reads a main file and its imports, breadth first.
@@ -27,7 +28,7 @@ type loader struct {
 	main      *file
 	files     []*file
 	documents map[location]*document
-	loaded    map[loadKey]bool
+	loaded    map[loadKey]*file
 	// stored holds the imported blueprints by id, and namespaces the same by their prefix.
 	stored, namespaces map[string]*origin
 	bytes              int
@@ -41,7 +42,7 @@ type loadKey struct {
 }
 
 func load(src Source, r *reporter) *loader {
-	l := &loader{reporter: r, documents: map[location]*document{}, loaded: map[loadKey]bool{},
+	l := &loader{reporter: r, documents: map[location]*document{}, loaded: map[loadKey]*file{},
 		stored: map[string]*origin{}, namespaces: map[string]*origin{}}
 	at := location{&origin{Source: src}, src.Main}
 	doc, err := l.read(at)
@@ -61,7 +62,7 @@ func load(src Source, r *reporter) *loader {
 	l.main = &file{dialect: dialect{version: version, programs: &programs{}}, location: at}
 	l.admit(l.main, doc)
 	if l.main.extended() {
-		for _, name := range []string{typesFile, terraformPlugin, utilitiesPlugin} {
+		for _, name := range []string{typesFile, terraformPlugin, utilitiesPlugin, scriptedPlugin} {
 			l.giveUp(Pos{File: at.String()}, l.importLine(l.main, name, nil))
 		}
 	}
@@ -87,7 +88,7 @@ func (l *loader) refuseVersion(root, written *yamltree.Node) {
 // admit checks a file's grammar and queues it.
 func (l *loader) admit(f *file, doc *document) {
 	f.root = doc.Root
-	l.loaded[loadKey{f.location, f.prefix}] = true
+	l.loaded[loadKey{f.location, f.prefix}] = f
 	l.files = append(l.files, f)
 	if f.embedded {
 		return
@@ -152,7 +153,8 @@ func (l *loader) importLine(parent *file, line string, settings *yamltree.Node) 
 		f.prefix = ""
 	}
 	l.checkPluginSettings(doc.Root, settings)
-	if l.loaded[loadKey{f.location, f.prefix}] {
+	loaded := l.loaded[loadKey{f.location, f.prefix}]
+	if parent.imports = append(parent.imports, cmp.Or(loaded, f)); loaded != nil {
 		return nil
 	}
 	l.settleVersion(f, doc.Root.Get("tosca_definitions_version"))

@@ -156,7 +156,7 @@ func (b *Bound) Parameters(w *Workflow, given Given, allowCustom bool) (value.Va
 	if err != nil {
 		return values, err
 	}
-	e := b.evaluator(b.nodes)
+	e := b.evaluator(b.roster)
 	names := declared.names()
 	custom := values.Without(names...)
 	for name := range custom.Entries() {

@@ -19,6 +19,8 @@ const (
 	maxInstances   = 100_000
 	maxLinks       = 2_000_000
 	maxDiagnostics = 200
+	// maxKeyBytes keeps the id that for_each makes short enough for a file's name.
+	maxKeyBytes = 100
 )
 
 func errTooLarge() error {

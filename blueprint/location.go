@@ -43,12 +43,18 @@ const (
 	typesFile       = "cloudify/types/types.yaml"
 	terraformPlugin = "plugin:cloudify-terraform-plugin"
 	utilitiesPlugin = "plugin:cloudify-utilities-plugin"
+	scriptedPlugin  = "plugin:terrace-script-resources"
 )
 
 var embedded = map[string]func() (*document, error){
 	typesFile:       parseOnce(typesFile, schemas.Types),
 	terraformPlugin: parseOnce(terraformPlugin, schemas.Terraform),
 	utilitiesPlugin: parseOnce(utilitiesPlugin, schemas.Utilities),
+	scriptedPlugin:  parseOnce(scriptedPlugin, schemas.Scripted),
+}
+
+func isScriptedType(name string) bool {
+	return name == "shell.Script" || name == "shell.Data" || name == "multiverse.Resource"
 }
 
 type document struct {
@@ -119,7 +125,7 @@ func (at location) locate(reference string) (location, error) {
 	case strings.HasPrefix(reference, "plugin:"):
 		name, _, _ := strings.Cut(reference, "?")
 		if name = strings.TrimSpace(name); embedded[name] == nil {
-			return at, problemf("the plugins that can be imported are "+terraformPlugin+" and "+utilitiesPlugin,
+			return at, problemf("the plugins that can be imported are "+terraformPlugin+", "+utilitiesPlugin+" and "+scriptedPlugin,
 				"terrace does not have the plugin %q", strings.TrimPrefix(name, "plugin:"))
 		}
 		return location{name: name}, nil

@@ -24,7 +24,7 @@ const (
 // Blueprint is a checked blueprint with its imports merged in. It must not be changed.
 type Blueprint struct {
 	Description string
-	// Nodes are in the order of their files.
+	// Nodes are in the order of their files. A template with for_each is still one node.
 	Nodes                 []*Node
 	Inputs                []*Parameter
 	Outputs, Capabilities []*Output
@@ -44,7 +44,9 @@ type Blueprint struct {
 	groups      []*scalingGroup
 	planChecks  []Term
 	outputReads []Reference
-	sources     sources
+	// defaultVariables names the variables of module_defaults in the order written.
+	defaultVariables []string
+	sources          sources
 	// dialect is the main file's.
 	dialect dialect
 }
@@ -78,7 +80,7 @@ type Node struct {
 	// Operations holds every declared operation by its full name, mapped or not.
 	Operations    map[string]*Operation
 	Relationships []*Relationship
-	// References lists the other nodes that the properties read at run time.
+	// References lists the other nodes that the properties and hooks read at run time.
 	References []Reference
 	// Host is the Compute node that holds this one, itself included, or "".
 	Host string
@@ -97,6 +99,15 @@ type Node struct {
 	// ownGuards is a map of the template's own guard keys.
 	ownGuards Term
 	counts    counts
+	retry     Term
+	// allProperties, in a blueprint's node, has the default variables that Properties goes without.
+	allProperties Term
+
+	// forEach and renamedKeys belong to a template; key and keyed, which is each.value, to a node made from one.
+	forEach     Term
+	renamedKeys []member
+	key         string
+	keyed       Term
 }
 
 // IsA reports whether the node's type is, or derives from, the named one.
@@ -148,6 +159,9 @@ type Relationship struct {
 	// Properties is a map.
 	Properties                         Term
 	SourceOperations, TargetOperations map[string]*Operation
+
+	// named is the target as written, which may add a key to a template with for_each.
+	named Term
 }
 
 // IsA reports whether the relationship's type is, or derives from, the named one.

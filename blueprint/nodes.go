@@ -12,7 +12,7 @@ func (p *parser) readNodes() {
 	templates := p.section("node_templates").order
 	p.nodes = make(map[string]*Node, len(templates))
 	for _, d := range templates {
-		p.nodes[d.name] = &Node{ID: d.name, Pos: d.pos}
+		p.nodes[d.name] = &Node{ID: d.name, Template: d.name, Pos: d.pos, forEach: p.readForEach(d.get("for_each"))}
 		p.Nodes = append(p.Nodes, p.nodes[d.name])
 	}
 	for at, d := range templates {
@@ -26,16 +26,19 @@ func (p *parser) readNodes() {
 	for _, node := range p.Nodes {
 		findHost(node, p.nodes, placed)
 	}
+	written := p.unexpanded()
+	written.dropUnmatched(p.Nodes)
+	written.setReferences(p.Nodes)
 	for _, node := range p.Nodes {
-		node.References = references(node, p.nodes)
 		node.eachOperationSet(p.placeOperations)
 	}
 }
 
 func (p *parser) readNode(node *Node, d *definition) {
 	own := site{scope: scope{self: end{node: node.ID}}, near: node.Pos}
-	when, renamed := d.get("when"), d.get("renamed_from")
-	node.when, node.RenamedFrom = when.file.condition(when.Node), renamed.file.qualify(renamed.Text())
+	when := d.get("when")
+	node.when = when.file.condition(when.Node)
+	p.readRename(node, d.get("renamed_from"))
 	p.checkLater(node.when, site{scope: own.scope, near: node.Pos, inputsOnly: true})
 	p.checkCondition(node.when)
 	node.counts = p.nodeCounts(d, own)
@@ -59,18 +62,34 @@ func (p *parser) readNode(node *Node, d *definition) {
 		node.Origin = typed.file.origin.id
 	}
 	node.Types, node.shortFields = t.lineage, t.shortFields
-	node.Properties = p.fillProperties(node.subject(), d.get("properties"), t, node.Pos)
-	if !p.budget.admit(node.Properties, node.Pos, p.reporter) {
-		node.Types, node.Properties = nil, Term{}
-	}
-	node.Operations = p.operations(t.interfaces["interfaces"], d.get("interfaces"), node.Pos)
+	p.readValues(node, d, t)
 	p.checkLater(node.Properties, own)
 	p.readGuards(node, d, own)
 }
 
-func (p *parser) fillProperties(owner string, body item, t *derivedType, near Pos) Term {
+// readValues fills in a node's properties and operations.
+func (p *parser) readValues(node *Node, d *definition, t *derivedType) {
+	given, own := p.namedValues(d.get("properties"), node.Pos), hooks(nil)
+	if node.IsA(moduleType) {
+		given, own = p.readModule(node, d, t, given)
+	}
+	for _, key := range []string{hooksKey, retryKey} {
+		if body := d.get(key); !body.IsNull() && !node.IsA(moduleType) {
+			p.errorf(body.Pos, "other nodes have interfaces, whose operations take max_retries", "only a Terraform module can have %s", key)
+		}
+	}
+	node.Properties = p.fillProperties(node.subject(), given, t)
+	if !p.budget.admit(node.Properties, node.Pos, p.reporter) {
+		node.Types, node.Properties = nil, Term{}
+	}
+	node.allProperties = node.Properties
+	node.Operations = p.withHooks(p.operations(t.interfaces["interfaces"], d.get("interfaces"), node.Pos), own)
+}
+
+func (p *parser) fillProperties(owner string, given Term, t *derivedType) Term {
+	near := given.pos
 	f := filler{reporter: p.reporter, subject: owner, near: near}
-	members := f.members(p.namedValues(body, near), Term{}, t.properties, "")
+	members := f.members(given, Term{}, t.properties, "")
 	if t.shortFields != nil {
 		return f.bounded(lower(near, members, t.shortFields))
 	}
@@ -88,22 +107,25 @@ func (p *parser) readRelationship(node *Node, body item) {
 	if typed.Text() == "" || aimed.Text() == "" {
 		return
 	}
-	r := &Relationship{Pos: body.Pos, Type: body.file.qualify(typed.Text()), Target: body.file.qualify(aimed.Text())}
+	r := &Relationship{Pos: body.Pos, Type: body.file.qualify(typed.Text()), named: constant(aimed.Pos, value.String(body.file.qualify(aimed.Text())))}
 	t := p.derive("relationships", r.Type, typed.Pos)
+	target, err := p.named(r.named.raw.Text(), node.isFamily())
 	switch {
-	case p.nodes[r.Target] == nil:
-		unknown := p.unknownNode(r.Target, p.reporter)
-		unknown.hint += fmt.Sprintf(" (it is a target of %s)", node.subject())
-		p.fail(aimed.Pos, unknown)
+	case err != nil:
+		message, hint := explain(err)
+		p.errorf(aimed.Pos, fmt.Sprintf("%s (it is a target of %s)", hint, node.subject()), "%s", message)
 		return
-	case r.Target == node.ID:
+	case target == node:
 		p.errorf(aimed.Pos, "", "%s cannot be its own target", node.subject())
 		return
 	case t == nil:
 		return
 	}
-	r.Types = t.lineage
-	r.Properties = p.fillProperties("a relationship of "+node.subject(), body.get("properties"), t, r.Pos)
+	r.Target, r.Types = target.ID, t.lineage
+	if r.IsA(containedIn) && r.named.raw.Text() == target.ID+keyMark+everyKey {
+		p.errorf(aimed.Pos, "name one of them", "%s cannot be contained in all of %q", node.subject(), target.ID)
+	}
+	r.Properties = p.fillProperties("a relationship of "+node.subject(), p.namedValues(body.get("properties"), r.Pos), t)
 	r.SourceOperations = p.operations(t.interfaces["source_interfaces"], body.get("source_interfaces"), r.Pos)
 	r.TargetOperations = p.operations(t.interfaces["target_interfaces"], body.get("target_interfaces"), r.Pos)
 	node.Relationships = append(node.Relationships, r)
@@ -117,22 +139,6 @@ func (p *parser) readRelationship(node *Node, body item) {
 		if p.section("node_templates").byName[r.Target].get("interfaces", lifecycle, stage.raw.Text()).Node == nil {
 			p.errorf(stage.pos, "the template of that node must have it under "+lifecycle, "node %q defines no operation %s to wait for", r.Target, stage.raw)
 		}
-	}
-}
-
-func (p *parser) checkRenames() {
-	renamed := map[string]string{}
-	for _, node := range p.Nodes {
-		if node.RenamedFrom == "" {
-			continue
-		}
-		pos := p.section("node_templates").byName[node.ID].get("renamed_from").Pos
-		if p.nodes[node.RenamedFrom] != nil {
-			p.errorf(pos, "", "%s cannot be renamed from %q, which is still a node", node.subject(), node.RenamedFrom)
-		} else if other, taken := renamed[node.RenamedFrom]; taken {
-			p.errorf(pos, "", "both %q and %q are renamed from %q", other, node.ID, node.RenamedFrom)
-		}
-		renamed[node.RenamedFrom] = node.ID
 	}
 }
 

@@ -3,11 +3,11 @@ package blueprint
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/blueprint/yamltree"
 )
 
 const (
@@ -55,21 +55,25 @@ func (p *parser) operationSpecs(interfaces item, inType bool) map[string]*operat
 	specs := map[string]*operationSpec{}
 	for group, operations := range interfaces.Entries() {
 		for key, member := range operations.Entries() {
-			body := item{member, interfaces.file}
-			spec := &operationSpec{name: group.Name() + "." + key.Name(), lastPart: key.Name(), pos: key.Pos,
-				implementation: body, settings: p.settings(body), declared: &schema{}}
-			if body.Kind() != value.KindString {
-				spec.implementation = body.get("implementation")
-			}
-			if inputs := body.get("inputs"); inType {
-				_, spec.declared = p.parameters("operation input", inputs)
-			} else {
-				spec.inputs = p.namedValues(inputs, key.Pos)
-			}
+			spec := p.operationSpec(group.Name(), key, item{member, interfaces.file}, inType)
 			specs[spec.name] = spec
 		}
 	}
 	return specs
+}
+
+func (p *parser) operationSpec(group string, key *yamltree.Node, body item, inType bool) *operationSpec {
+	spec := &operationSpec{name: group + "." + key.Name(), lastPart: key.Name(), pos: key.Pos,
+		implementation: body, settings: p.settings(body), declared: &schema{}}
+	if body.Kind() != value.KindString {
+		spec.implementation = body.get("implementation")
+	}
+	if inputs := body.get("inputs"); inType {
+		_, spec.declared = p.parameters("operation input", inputs)
+	} else {
+		spec.inputs = p.namedValues(inputs, key.Pos)
+	}
+	return spec
 }
 
 // namedValues reads a map whose keys are names, even if one is a function's too.
@@ -96,15 +100,11 @@ func (p *parser) settings(body item) settings {
 }
 
 func (p *parser) seconds(body item, key string) *time.Duration {
-	const longest = math.MaxInt32
 	seconds, ok := body.Get(key).Data().AsFloat()
 	if !ok {
 		return nil
 	}
-	if seconds < 0 || math.IsNaN(seconds) {
-		p.errorf(body.Get(key).Pos, "it counts seconds", "%s cannot be negative", key)
-	}
-	return new(time.Duration(min(seconds, longest) * float64(time.Second)))
+	return p.duration(body.Get(key).Pos, key, seconds)
 }
 
 // operations lays a template's interfaces over its type's.

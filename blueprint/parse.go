@@ -28,6 +28,10 @@ type parser struct {
 	types    map[typeKey]*derivedType
 	deriving []typeKey
 
+	// defaultLayers holds each file's module_defaults, and defaults their sum for each namespace.
+	defaultLayers []item
+	defaults      map[string]*moduleDefaults
+
 	guards         *guardReader
 	budget         budget
 	unchecked      []*siteTerm
@@ -47,6 +51,7 @@ func Parse(src Source) (*Blueprint, error) {
 		Blueprint: &Blueprint{sources: r.sources, dialect: l.main.dialect, Imported: slices.Sorted(maps.Keys(l.stored))},
 		sections:  map[string]*section{}, plugins: map[string]*plugin{}, mappings: map[mappingKey]mapping{},
 		types: map[typeKey]*derivedType{}, guards: newGuardReader(r, false), outputsRead: map[Reference]bool{},
+		defaults: map[string]*moduleDefaults{},
 	}
 	for _, f := range l.files {
 		p.mergeFile(f)
@@ -64,6 +69,7 @@ func (p *parser) build() {
 	p.readPlugins()
 	p.checkTypes()
 	p.readInputs()
+	p.readDefaults()
 	p.readNodes()
 	p.readGroups()
 	p.checkGroupPolicies()

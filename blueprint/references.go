@@ -2,37 +2,62 @@ package blueprint
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/terrace/terrace/blueprint/value"
 )
 
-// references lists the other nodes that a node's properties read at run time,
-// directly or through a property that get_attribute may fall back to.
-func references(node *Node, nodes map[string]*Node) []Reference {
+// setReferences works out what each node reads, once it has lost the default variables that would close a loop.
+func (r *roster) setReferences(nodes []*Node) {
+	r.pruneDefaults(nodes)
+	for _, node := range nodes {
+		node.References = r.references(node, node.Properties)
+	}
+}
+
+// references lists the other nodes that a node's hooks and the given properties read at run time.
+func (r *roster) references(node *Node, properties Term) []Reference {
+	return slices.DeleteFunc(r.reads(node, properties, node.hookInputs()), func(read Reference) bool { return read.Node == node.ID })
+}
+
+// reads lists the nodes that terms of a node read at run time, directly or
+// through a property that get_attribute may fall back to.
+func (r *roster) reads(node *Node, terms ...Term) []Reference {
 	var found []Reference
 	var seen map[Reference]bool
-	add := func(read Reference) bool {
-		if seen == nil {
-			seen = map[Reference]bool{}
-		}
-		fresh := !seen[read] && nodes[read.Node] != nil
-		if seen[read] = true; fresh && read.Node != node.ID {
-			found = append(found, read)
-		}
-		return fresh
-	}
 	var search func(t Term, depth int)
 	search = func(t Term, depth int) {
 		t.eachCall(func(pos Pos, c *call) {
-			for _, read := range c.reads(cmp.Or(pos, node.Pos)) {
-				if add(read) && c.name != "expr" && c.name != "get_output" && depth < maxReadDepth {
-					search(nodes[read.Node].fallback(c), depth+1)
+			for _, read := range r.callReads(c, cmp.Or(pos, node.Pos)) {
+				if seen == nil {
+					seen = map[Reference]bool{}
+				}
+				if seen[read] {
+					continue
+				}
+				if seen[read], found = true, append(found, read); !c.readsOutputs() && depth < maxReadDepth {
+					search(r.nodes[read.Node].fallback(c), depth+1)
 				}
 			}
 		})
 	}
-	search(node.Properties, 0)
+	for _, t := range terms {
+		search(t, 0)
+	}
 	return found
+}
+
+func (c *call) readsOutputs() bool { return c.name == "expr" || c.name == "get_output" }
+
+// callReads is [call.reads] with each name replaced by the nodes that it means.
+func (r *roster) callReads(c *call, pos Pos) []Reference {
+	var reads []Reference
+	for _, read := range c.reads(pos) {
+		for _, node := range r.meant(read.Node, c.home) {
+			reads = append(reads, Reference{node.ID, read.Pos, read.Output})
+		}
+	}
+	return reads
 }
 
 // reads lists the nodes, named literally, whose runtime properties a call reads.

@@ -88,7 +88,7 @@ func (p *parser) mergeFile(f *file) {
 			p.errorf(key.Pos, hint, "%s may be in one file only, and %s has it too", name, s.first().file.location)
 		}
 		s.whole = append(s.whole, item{body, f})
-		if name == "dsl_definitions" || name == "metadata" || name == "deployment_settings" {
+		if name == "dsl_definitions" || name == "metadata" || name == "deployment_settings" || name == defaultsKey {
 			continue
 		}
 		for key, part := range body.Entries() {

@@ -175,6 +175,24 @@ func (t Term) mapMembers(change func(Term) Term) Term {
 	return container(t.pos, t.raw.Kind(), members)
 }
 
+// filter keeps some of a map's entries. Anything else stays as it is.
+func (t Term) filter(keep func(member) bool) Term {
+	drop := func(m member) bool { return !keep(m) }
+	if !t.is(value.KindMap) || !slices.ContainsFunc(t.members(), drop) {
+		return t
+	}
+	return mapTerm(t.pos, slices.DeleteFunc(slices.Clone(t.members()), drop)...)
+}
+
+func (t Term) without(keys ...string) Term {
+	return t.filter(func(m member) bool { return !slices.Contains(keys, m.key) })
+}
+
+// with sets one entry of a map.
+func (t Term) with(key string, part Term) Term {
+	return mapTerm(t.pos, slices.Concat(t.members(), []member{{key, part.pos, part}})...)
+}
+
 func (t Term) lookup(key string) (Term, bool) { return t.step(value.String(key)) }
 
 // step takes one step of a path.

@@ -66,6 +66,8 @@ func (p *parser) unknownType(section, name string) error {
 	switch guessed := strings.HasPrefix(unknown.hint, "did you mean"); {
 	case name == shortModuleType:
 		unknown.hint = "it needs tosca_definitions_version: terrace_1_0"
+	case isScriptedType(name):
+		unknown.hint = "import " + scriptedPlugin
 	case !strings.HasPrefix(name, "cloudify."):
 	case !p.section("node_types").has(rootType):
 		unknown.hint = "import " + typesFile

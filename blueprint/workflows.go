@@ -87,7 +87,7 @@ func (p *parser) step(body item, at site) *Step {
 	}
 	step.Parameters = mapTerm(body.Pos, members...)
 	for _, id := range step.Parameters.At("node_ids").items() {
-		if id.is(value.KindString) && p.nodes[id.raw.Text()] == nil {
+		if node, key := p.template(id.raw.Text()); id.is(value.KindString) && (node == nil || key == everyKey) {
 			p.fail(id.pos, p.unknownNode(id.raw.Text(), p.reporter))
 		}
 	}

@@ -18,6 +18,10 @@ var (
 	//
 	//go:embed utilities.yaml
 	Utilities string
+	// Scripted is what plugin:terrace-script-resources imports.
+	//
+	//go:embed scripted.yaml
+	Scripted string
 )
 
 //go:embed blueprint.schema.json

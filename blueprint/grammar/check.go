@@ -25,6 +25,12 @@ func Check(root *yamltree.Node, version Version, report func(Fault)) {
 	c.check(root, file())
 }
 
+// CheckHooks reports every fault of a module's hooks, where only the node's type tells that they are hooks.
+func CheckHooks(n *yamltree.Node, report func(Fault)) {
+	c := checker{version: Terrace10, report: report}
+	c.descend("hooks", n, hooks())
+}
+
 type checker struct {
 	version Version
 	report  func(Fault)
@@ -43,7 +49,7 @@ func (c *checker) check(n *yamltree.Node, s shape) {
 	case n.IsNull() || len(s.kinds) == 0 || s.advisory:
 	case !slices.Contains(s.kinds, n.Kind()):
 		fault := Fault{Pos: n.Pos, Message: fmt.Sprintf("%s must be %s, not %s", c.place(), Describe(s.kinds...), Describe(n.Kind()))}
-		if s.kinds[0] == value.KindString && n.Members == nil {
+		if slices.Contains(s.kinds, value.KindString) && n.Members == nil {
 			fault.Hint = "put it in quotes"
 		}
 		c.report(fault)

@@ -41,6 +41,7 @@ var file = sync.OnceValue(func() shape {
 		"capabilities":              mapOf(output).doc("Values that other deployments can read."),
 		"workflows":                 mapOf(workflow()),
 		"plan_checks":               planChecks().doc("Rules that every node's plan must pass."),
+		"module_defaults":           anyMap().since(Terrace10).named("module").doc("Settings that lie beneath those of every Terraform module."),
 		"resource_groups":           mapOf(text()).since(Terrace10).doc("For each name, an expression that selects resources."),
 		"plugins":                   mapOf(plugin()),
 		"data_types":                mapOf(derivable().with(fields{"description": text(), "version": text()})).since(DSL12),
@@ -97,8 +98,8 @@ func constraint() shape {
 	}).named("constraint")
 }
 
-func interfaces(inputs shape) shape {
-	return mapOf(mapOf(record(fields{
+func operation(inputs shape) shape {
+	return record(fields{
 		"implementation":      text().doc("A script's path, URL or text, or PLUGIN.TASK."),
 		"inputs":              inputs,
 		"executor":            executor(),
@@ -106,7 +107,29 @@ func interfaces(inputs shape) shape {
 		"retry_interval":      number().since(DSL11).doc("Seconds between attempts."),
 		"timeout":             number().doc("Seconds that one attempt may take."),
 		"timeout_recoverable": boolean(),
-	}).or(value.KindString)))
+	}).or(value.KindString)
+}
+
+func interfaces(inputs shape) shape { return mapOf(mapOf(operation(inputs))) }
+
+func hooks() shape {
+	hook := operation(anyMap()).named("hook")
+	return record(fields{
+		"before_plan":  hook.doc("Runs before the module is planned."),
+		"before_apply": hook.doc("Runs before a plan is applied."),
+		"after_apply":  hook.doc("Runs after an apply that succeeded."),
+		"on_error":     hook.doc("Runs after the module has failed."),
+	}).since(Terrace10).named("hooks").doc("Scripts to run around a module's commands.")
+}
+
+func retry() shape {
+	s := record(fields{
+		"errors":   orCall(listOf(orCall(text()))).doc("Regular expressions for the failures that are worth another try."),
+		"attempts": orCall(integer()).doc("Tries in all. The default is 3."),
+		"interval": orCall(number()).doc("Seconds between tries."),
+	})
+	s.advisory = true
+	return s.since(Terrace10).named("retry").doc("When to try a module again.")
 }
 
 func typeInterfaces() shape { return interfaces(mapOf(input())).named("typeInterfaces") }
@@ -140,7 +163,10 @@ func nodeTemplate() shape {
 		"instances":     record(fields{"deploy": integer().required()}),
 		"capabilities":  record(fields{"scalable": record(fields{"properties": counts()})}).since(DSL13),
 		"when":          condition().doc("An expression over inputs. If it is false, the node is left out."),
-		"renamed_from":  text().since(Terrace10).doc("The id that the node had before."),
+		"for_each":      of(value.KindString, value.KindList, value.KindMap).since(Terrace10).doc("A list, a map, or an expression over inputs that gives one. Each key makes a node ID.KEY."),
+		"renamed_from":  mapOf(text()).or(value.KindString).since(Terrace10).doc("The id that the node had before or, beside for_each, such an id for each key."),
+		"hooks":         hooks(),
+		"retry":         retry(),
 		"protect":       flag.doc("Refuse to remove the node, or to delete or replace anything in it."),
 		"check_destroy": flag.doc("Refuse an apply that would delete a resource."),
 		"plan_checks":   planChecks().doc("Rules that the node's plan must pass."),

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"flag"
+	"maps"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -53,6 +56,11 @@ func (g generator) schema(s shape) object {
 			properties[key] = g.schema(field)
 		}
 		out["properties"], out["additionalProperties"] = properties, false
+		if s.advisory {
+			// The whole may be a function, whose key is none of the fields.
+			out["propertyNames"] = object{"pattern": "^(" + strings.Join(slices.Sorted(maps.Keys(s.fields)), "|") + "|get_.*|merge|expr)$"}
+			delete(out, "additionalProperties")
+		}
 	}
 	if required := s.keys(func(f shape) bool { return f.isRequired }); required != nil {
 		out["required"] = required
@@ -75,18 +83,38 @@ func shortModule(t *testing.T) shape {
 	}
 	own := doc.Root.Get("node_types", "cloudify.nodes.terraform.Module", "properties").Value
 	config := doc.Root.Get("data_types", own.Get("resource_config", "type").Text(), "properties").Value
-	properties := fields{"use_external_resource": boolean(), "resource_id": anything()}
+	properties := fields{"use_external_resource": boolean(), "resource_id": anything(), "hooks": hooks(), "retry": retry()}
 	for name, declared := range value.Merge(own.Without("resource_config"), config).Entries() {
 		properties[name] = anything().doc(declared.Get("description").Text())
 	}
 	return record(properties)
 }
 
+// scriptedNodes gives each script-backed type its properties, each of which may be a function.
+func (g generator) scriptedNodes(t *testing.T) (rules []object) {
+	doc, err := yamltree.Parse("scripted.yaml", schemas.Scripted)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for typeName, declaration := range doc.Root.Get("node_types").Value.Entries() {
+		properties := fields{"use_external_resource": boolean(), "resource_id": anything()}
+		for name, declared := range declaration.Get("properties").Entries() {
+			properties[name] = anything().doc(declared.Get("description").Text())
+		}
+		rules = append(rules, object{
+			"if":   object{"required": []string{"type"}, "properties": object{"type": object{"const": typeName}}},
+			"then": object{"properties": object{"properties": g.schema(record(properties))}},
+		})
+	}
+	return rules
+}
+
 func TestJSONSchemaIsCurrent(t *testing.T) {
 	g := generator{definitions: map[string]object{}}
 	root := g.schema(file())
 	g.definitions["node"]["if"] = object{"required": []string{"type"}, "properties": object{"type": object{"const": "terraform.Module"}}}
-	g.definitions["node"]["then"] = object{"properties": object{"properties": g.schema(shortModule(t))}}
+	g.definitions["node"]["then"] = object{"properties": object{"properties": g.schema(shortModule(t).named("module"))}}
+	g.definitions["node"]["allOf"] = g.scriptedNodes(t)
 	root["$schema"], root["title"], root["definitions"] = "http://json-schema.org/draft-07/schema#", "terrace blueprint", g.definitions
 	want, err := json.MarshalIndent(root, "", "  ")
 	if err != nil {
@@ -104,7 +132,9 @@ func TestJSONSchemaIsCurrent(t *testing.T) {
 
 // The parser takes the embedded files on trust.
 func TestEmbeddedFilesFollowTheGrammar(t *testing.T) {
-	for name, text := range map[string]string{"types.yaml": schemas.Types, "terraform.yaml": schemas.Terraform, "utilities.yaml": schemas.Utilities} {
+	for name, text := range map[string]string{
+		"types.yaml": schemas.Types, "terraform.yaml": schemas.Terraform, "utilities.yaml": schemas.Utilities, "scripted.yaml": schemas.Scripted,
+	} {
 		doc, err := yamltree.Parse(name, text)
 		if err != nil {
 			t.Fatal(err)
