@@ -1,19 +1,47 @@
 TOOLS := $(CURDIR)/.tools
 FETCH := go run ./tools/fetch .tools
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+BIN ?= bin
+MIRROR ?= $(abspath $(BIN))/mirror
 
-.PHONY: build test demo lint tools linters clean
+.PHONY: build terrace providers mirror test chaos race demo lint tools linters clean
 
-# bin/terrace
-build:
+# bin/terrace and the two providers.
+build: terrace providers
+
+terrace:
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/terrace ./cmd/terrace
+
+providers:
+	go build -o "$(BIN)/" ./cmd/terraform-provider-shell ./cmd/terraform-provider-multiverse
+
+# A filesystem mirror in which our providers stand in for the originals, at these versions.
+SHELL_PROVIDER_VERSION ?= 1.7.10
+MULTIVERSE_PROVIDER_VERSION ?= 0.0.1
+mirror: providers
+	@set -e; platform=$$(go env GOOS)_$$(go env GOARCH); \
+	for host in registry.terraform.io registry.opentofu.org; do \
+		for provider in scottwinkler/shell/$(SHELL_PROVIDER_VERSION) mobfox/multiverse/$(MULTIVERSE_PROVIDER_VERSION); do \
+			program=terraform-provider-$$(echo $$provider | cut -d/ -f2); \
+			dir="$(MIRROR)/$$host/$$provider/$$platform"; \
+			mkdir -p "$$dir"; cp -f "$(BIN)/$$program" "$$dir/$${program}_v$${provider##*/}"; \
+		done; \
+	done; echo "the mirror is in $(MIRROR)"
 
 # Every test, on real Terraform, OpenTofu and providers.
 test: tools
 	go test -timeout 60m ./...
 
+# Signals and kills at random moments; see docs/reliability.md.
+chaos: tools
+	go test ./e2e -count=1 -timeout 3h -v -run TestChaos -chaos.rounds 200 -chaos.cuts 50 -chaos.seed $(or $(SEED),1)
+
+# Every test, with the race detector in the binary too.
+race: tools
+	go test -race -timeout 2h ./...
+
 # Three modules that need no cloud account and no provider.
-demo: build
+demo: terrace
 	@$(FETCH) terraform
 	PATH="$(TOOLS)/bin:$$PATH" TERRACE_HOME=.tools/demo-home \
 		bin/terrace apply examples/three-modules/blueprint.yaml --auto-approve

@@ -36,6 +36,22 @@ type Plan struct {
 // Differs reports whether an apply would change a resource or an output.
 func (p *Plan) Differs() bool { return len(p.Changes)+len(p.Outputs) > 0 }
 
+// Summary is a drift check's value: the action on each address, under drift,
+// changes and outputs. It is empty if all is as it should be.
+func (p *Plan) Summary() value.Value {
+	summary := value.Map()
+	for at, changes := range [][]Change{p.Drift, p.Changes, p.Outputs} {
+		var actions []value.Entry
+		for _, change := range changes {
+			actions = append(actions, value.Entry{Key: change.Address, Value: value.String(string(change.Action))})
+		}
+		if len(actions) > 0 {
+			summary = summary.With([]string{"drift", "changes", "outputs"}[at], value.Map(actions...))
+		}
+	}
+	return summary
+}
+
 // Action is what happens to one resource or output.
 type Action string
 

@@ -66,17 +66,7 @@ func (s *session) checkDrift(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	found := value.Map()
-	for at, changes := range [][]plugins.Change{summary.Drift, summary.Changes, summary.Outputs} {
-		var actions []value.Entry
-		for _, change := range changes {
-			actions = append(actions, value.Entry{Key: change.Address, Value: value.String(string(change.Action))})
-		}
-		if len(actions) > 0 {
-			found = found.With([]string{"drift", "changes", "outputs"}[at], value.Map(actions...))
-		}
-	}
-	s.result.Returned = found
+	s.result.Returned = summary.Summary()
 	if p.shown == nil {
 		s.setDrifts(value.Map())
 	} else {

@@ -1,0 +1,134 @@
+package scripted
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/crud"
+	"github.com/terrace/terrace/plugins/source"
+)
+
+// open lays out a definition's files, and returns its scripts.
+func (n *node) open(ctx context.Context, d definition) (crud.Resource, error) {
+	limit := n.op.Instance.Properties.Get("timeout")
+	seconds, isNumber := limit.AsFloat()
+	if !limit.IsNull() && !limit.IsUnknown() && (!isNumber || !(seconds >= 0 && seconds <= math.MaxInt32)) {
+		return nil, finalf("timeout is %s, not a number of seconds", limit)
+	}
+	tree, err := n.tree(d.Tree)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.work.open(ctx, n.warn); err != nil {
+		return nil, err
+	}
+	if err := n.work.lay(n.op.Keeper, d.Tree, tree, n.record.Generated); err != nil {
+		return nil, err
+	}
+	runner := crud.Runner{
+		Dir: n.work.dir, Environ: n.environ, Timeout: time.Duration(seconds * float64(time.Second)),
+		Log:  func(line string) { n.op.Log(plugins.Info, line) },
+		Kill: n.execution.Kill, Lock: n.work.lock,
+	}
+	if d.Type != MultiverseType {
+		return d.shell(runner), nil
+	}
+	text := func(key string) string { return d.Settings.Get(key).Text() }
+	return crud.Multiverse{Runner: runner, Executor: text(executorKey), Script: text(scriptKey), IDKey: text(idKeyKey), Data: text(dataKey)}, nil
+}
+
+func (n *node) tree(id string) (source.Tree, error) {
+	if known, ok := n.trees.Load(id); ok {
+		return known.(source.Tree), nil
+	}
+	tree, err := source.Load(n.op.Keeper, id)
+	if err == nil {
+		n.trees.Store(id, tree)
+	}
+	return tree, err
+}
+
+func (d definition) shell(runner crud.Runner) crud.Shell {
+	shell := crud.Shell{
+		Runner: runner, Interpreter: d.Settings.Get(interpreterKey).Texts(), WorkingDirectory: d.Settings.Get(directoryKey).Text(),
+		Environment: map[string]string{}, Sensitive: map[string]string{},
+	}
+	for name, variable := range value.Merge(d.Settings.Get(environmentKey), d.Settings.Get(sensitiveKey)).Entries() {
+		if variable.IsSensitive() {
+			shell.Sensitive[name] = variable.Text()
+		} else {
+			shell.Environment[name] = variable.Text()
+		}
+	}
+	script := func(event string) string {
+		text := d.Settings.Get(commandsKey, event)
+		if !text.IsSensitive() || text.IsEmpty() || !d.runsInShell() {
+			return text.Text()
+		}
+		// Anyone on the machine can read a command line.
+		name := "TERRACE_SCRIPT_" + strings.ToUpper(event)
+		shell.Sensitive[name] = text.Text()
+		return `eval "$` + name + `"`
+	}
+	shell.Scripts = crud.Scripts{Create: script("create"), Read: script("read"), Update: script("update"), Delete: script("delete")}
+	return shell
+}
+
+func (d definition) runsInShell() bool {
+	words := d.Settings.Get(interpreterKey).Texts()
+	isShell := func(word string) bool {
+		return slices.Contains([]string{"sh", "ash", "dash", "bash", "ksh", "zsh"}, filepath.Base(word))
+	}
+	return len(words) == 0 || slices.ContainsFunc(words, isShell)
+}
+
+func (d definition) checkCommandLine() error {
+	for event, text := range d.Settings.Get(commandsKey).Entries() {
+		if text.IsSensitive() && !d.runsInShell() {
+			return fmt.Errorf("the %s script holds a secret, which would show on its interpreter's command line; pass it in %s", event, sensitiveKey)
+		}
+	}
+	return nil
+}
+
+// read asks a definition's read script about the recorded resource.
+func (n *node) read(ctx context.Context, d definition) (*crud.Result, error) {
+	if d.Type == ShellType && d.Settings.Get(commandsKey, "read").IsEmpty() {
+		return n.record.Result, nil
+	}
+	scripts, err := n.open(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	n.ran("read")
+	return scripts.Read(ctx, n.record.Result)
+}
+
+// change runs a script that may change the resource. Then it stores the record,
+// as run has left it, with the files that the script wrote.
+func (n *node) change(ctx context.Context, d definition, event string, run func(crud.Resource) error) error {
+	scripts, err := n.open(ctx, d)
+	if err != nil {
+		return err
+	}
+	tree, err := n.tree(d.Tree)
+	if err != nil {
+		return err
+	}
+	if err := n.work.markChanging(); err != nil {
+		return err
+	}
+	n.ran(event)
+	err = run(scripts)
+	return errors.Join(err, n.work.collect(n.op.Keeper, tree, &n.record))
+}
+
+func (n *node) ran(event string) { n.result.Commands = append(n.result.Commands, event) }
