@@ -94,8 +94,17 @@ func (c *call) uploadedByComponent(stored engine.Blueprint) bool {
 	return false
 }
 
+// archive takes the place where a manager keeps this very blueprint's archive for the blueprint's own files.
+func (c *call) archive(config value.Value) string {
+	archive, id := config.Get("blueprint_archive").Text(), c.execution.BlueprintID
+	if strings.HasPrefix(archive, "../../../uploaded-blueprints/default_tenant/"+id+"/"+id+".") {
+		return "."
+	}
+	return archive
+}
+
 func (c *call) withAddress(config value.Value, use func(deploy.Address) error) error {
-	return c.withArchive(config.Get("blueprint_archive").Text(), func(path string) error {
+	return c.withArchive(c.archive(config), func(path string) error {
 		return use(deploy.Address{Path: path, MainFile: config.Get("main_file_name").Text()})
 	})
 }
