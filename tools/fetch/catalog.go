@@ -32,10 +32,12 @@ func catalog() []tool {
 		hashicorp(tool{name: "terraform-provider-random", version: "3.9.0", provider: "hashicorp/random"}),
 		hashicorp(tool{name: "terraform-provider-local", version: "2.9.0", provider: "hashicorp/local"}),
 		hashicorp(tool{name: "terraform-provider-time", version: "0.14.0", provider: "hashicorp/time"}),
+		hashicorp(tool{name: "terraform-provider-aws", version: "6.46.0", provider: "hashicorp/aws"}),
 		gitHubProvider("Mastercard", "restapi", "3.0.0"),
 		gitHubProvider("cyrilgdn", "postgresql", "1.26.0"),
 		postgreSQL("16.14"),
 		openTofu("1.11.5"),
+		terragrunt("1.0.6"),
 		tflint("0.62.1"),
 		opa("1.17.0"),
 		golangciLint("2.12.2"),
@@ -77,6 +79,14 @@ func openTofu(version string) tool {
 	return tool{
 		name: "opentofu", version: version, programs: []string{"tofu"},
 		archive: stem + platform + ".zip", checksums: stem + "SHA256SUMS",
+	}
+}
+
+func terragrunt(version string) tool {
+	base := gitHubRelease("gruntwork-io/terragrunt", "v"+version)
+	return tool{
+		name: "terragrunt", version: version, programs: []string{"terragrunt"},
+		archive: base + "terragrunt_" + platform, checksums: base + "SHA256SUMS",
 	}
 }
 
