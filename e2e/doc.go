@@ -19,6 +19,9 @@
 //	serve DIR                serve a directory on loopback at $URL
 //	postgres                 start PostgreSQL on loopback, and set $PGHOST, $PGPORT, $PGUSER and $PGPASSWORD
 //	absent TEXT DIR...       assert that no file below the directories holds the text
+//	providers                have $ENGINE find our shell and multiverse providers, and no others
+//	gocache                  let scripts run Go programs without compiling the standard library
+//	unrecorded TEXT          assert that no record in the store holds the text, even when decrypted
 //	await FILE               wait until a file exists
 //	spawn [-tty] JOB PROGRAM ...   start a program, on a pseudo-terminal if asked
 //	expect JOB PATTERN       wait until its output, after the last match, matches

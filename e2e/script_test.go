@@ -48,8 +48,9 @@ func runScripts(t *testing.T, topic, engine string) {
 		Cmds: faultCommands(map[string]command{
 			"check": check, "exits": takes(2, exits), "capture": takes(2, capture), "instance": takes(2, instance),
 			"replace": takes(3, replace), "expand": takes(1, expand), "cptree": takes(2, copyTree), "pack": takes(2, pack),
-			"serve": takes(1, serve), "postgres": takes(0, startPostgres), "absent": takes(2, absent), "await": takes(1, await),
+			"serve": takes(1, serve), "postgres": takes(0, startPostgres), "unrecorded": takes(1, unrecorded), "absent": takes(2, absent), "await": takes(1, await),
 			"spawn": takes(2, spawn), "expect": takes(2, expect), "send": takes(2, send), "signal": takes(2, sendSignal),
+			"providers": takes(0, useOwnProviders), "gocache": takes(0, shareGoCache),
 			"hangup": takes(1, hangUp), "reap": takes(2, reap),
 		}),
 	})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
@@ -171,7 +172,7 @@ func (s shift) announcing(body func(*run.Run) error) func(*run.Run) error {
 
 func (s shift) announce(r *run.Run) {
 	for _, warning := range s.warnings {
-		r.Warn(blueprint.Diagnostics{warning}.Error())
+		r.Warn(strings.TrimSuffix(fmt.Sprintf("%s: %s; %s", warning.Pos, warning.Message, warning.Hint), "; "))
 	}
 	if s.before == nil {
 		return

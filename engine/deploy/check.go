@@ -23,11 +23,20 @@ func (f *findings) refuse(pos blueprint.Pos, message, hint string) {
 }
 
 func (f *findings) result() (blueprint.Diagnostics, error) {
-	warnings := slices.Concat(f.blueprint.Warnings, f.warnings)
+	warnings := distinct(slices.Concat(f.blueprint.Warnings, f.warnings))
 	if len(f.errors) > 0 {
-		return warnings, f.errors
+		return warnings, distinct(f.errors)
 	}
 	return warnings, nil
+}
+
+// distinct drops repeats, since the nodes of a for_each share their mistakes.
+func distinct(diagnostics blueprint.Diagnostics) blueprint.Diagnostics {
+	seen := map[blueprint.Diagnostic]bool{}
+	return slices.DeleteFunc(diagnostics, func(d blueprint.Diagnostic) bool {
+		defer func() { seen[d] = true }()
+		return seen[d]
+	})
 }
 
 // Inspect makes the checks that need plugins but no inputs. It returns all of
@@ -35,7 +44,7 @@ func (f *findings) result() (blueprint.Diagnostics, error) {
 func (p Plugins) Inspect(b *blueprint.Blueprint, files fs.FS) (blueprint.Diagnostics, error) {
 	f := &findings{blueprint: b}
 	p.checkLoops(f, b.Nodes)
-	p.checkFiles(f, b.Nodes, files)
+	p.checkFiles(f, b.Nodes, b.OutputReads(), files)
 	return f.result()
 }
 
@@ -43,7 +52,7 @@ func (p Plugins) Inspect(b *blueprint.Blueprint, files fs.FS) (blueprint.Diagnos
 func (c *Catalog) Check(d *Definition) (blueprint.Diagnostics, error) {
 	f := &findings{blueprint: d.Revision.Blueprint}
 	c.Plugins.checkLoops(f, d.Bound.Nodes)
-	c.Plugins.checkFiles(f, d.Bound.Nodes, d.Revision.files)
+	c.Plugins.checkFiles(f, d.Bound.Nodes, d.Bound.OutputReads(), d.Revision.files)
 	c.Plugins.checkMappings(f, d.Bound.Nodes)
 	checked := map[string]bool{}
 	for _, secret := range d.Bound.Secrets {
@@ -79,20 +88,20 @@ func (p Plugins) checkLoops(f *findings, nodes []*blueprint.Node) {
 	}
 }
 
-func (p Plugins) checkFiles(f *findings, nodes []*blueprint.Node, files fs.FS) {
-	inspections := map[string]plugins.Inspection{}
+func (p Plugins) checkFiles(f *findings, nodes []*blueprint.Node, reads []blueprint.Reference, files fs.FS) {
+	inspections, templates := map[string]plugins.Inspection{}, map[string]string{}
 	for _, node := range nodes {
 		inspect := p.Traits(node).Inspect
 		if inspect == nil || node.Origin != "" {
 			continue
 		}
-		inspections[node.ID] = inspect(files, node.Properties.Static())
+		inspections[node.ID], templates[node.ID] = inspect(files, node.Properties.Static()), node.Template
 		for _, warning := range inspections[node.ID].Warnings {
 			pos := node.Properties.At(warning.Path...).Pos()
 			f.warnings = append(f.warnings, f.blueprint.Diagnose(pos, "warning", warning.Message, warning.Hint))
 		}
 	}
-	for _, read := range f.blueprint.OutputReads() {
+	for _, read := range reads {
 		inspection := inspections[read.Node]
 		if !inspection.OutputsKnown || slices.Contains(inspection.Outputs, read.Output) {
 			continue
@@ -101,7 +110,7 @@ func (p Plugins) checkFiles(f *findings, nodes []*blueprint.Node, files fs.FS) {
 		if hint == "" {
 			hint = "declare it in the module with an output block"
 		}
-		f.refuse(read.Pos, fmt.Sprintf("the module of node %q has no output %q", read.Node, read.Output), hint)
+		f.refuse(read.Pos, fmt.Sprintf("the module of node %q has no output %q", templates[read.Node], read.Output), hint)
 	}
 }
 

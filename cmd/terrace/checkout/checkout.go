@@ -54,7 +54,7 @@ func exists(path string) bool {
 
 // Read reads a terrace.yaml. The files that it names are read only when they are needed.
 func Read(path string) (engine.Repository, error) {
-	root, err := parse(path)
+	root, err := given.File(path)
 	// A blueprint may have the same name.
 	if err != nil || root.Get("tosca_definitions_version") != nil {
 		return engine.Repository{}, err
@@ -73,29 +73,6 @@ func Read(path string) (engine.Repository, error) {
 		return engine.Repository{}, r.problems
 	}
 	return repository, nil
-}
-
-func parse(path string) (*yamltree.Node, error) {
-	data, err := yamltree.ReadFile(os.Open(path))
-	if err != nil {
-		return nil, err
-	}
-	text, err := yamltree.Decode(path, data)
-	if err != nil {
-		return nil, err
-	}
-	document, err := yamltree.Parse(path, text)
-	if err != nil {
-		return nil, err
-	}
-	r := new(reader)
-	for _, key := range document.Repeated {
-		r.check(key, fmt.Errorf("%q is written twice", key.Name()))
-	}
-	if len(r.problems) > 0 {
-		return nil, r.problems
-	}
-	return document.Root, nil
 }
 
 // reader collects all of a file's problems in one pass.

@@ -1,0 +1,1 @@
+inputs = { size = "large", replicas = 3 }

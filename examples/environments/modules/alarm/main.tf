@@ -1,0 +1,7 @@
+variable "url" {
+  type = string
+}
+
+resource "terraform_data" "check" {
+  input = var.url
+}
