@@ -34,7 +34,7 @@ func (s *session) configure(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := s.openGuarded(ctx, m); err != nil {
+		if err := s.openToPlan(ctx, m); err != nil {
 			return err
 		}
 	}
@@ -73,7 +73,10 @@ func (s *session) update(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(s.reasons(m)) == 0 {
+	switch same, err := s.isUnchanged(ctx, m); {
+	case err != nil:
+		return err
+	case same:
 		s.result.Skipped = unchanged
 		return nil
 	}
@@ -218,11 +221,10 @@ func (s *session) adopt(ctx context.Context) error {
 	}
 	was, is := s.record.Place, s.work.place()
 	if s.work.state.IsEmpty() && !s.op.Inputs.Get("force").IsTrue() {
-		return final(fmt.Errorf("the state in %s is empty, so there is nothing to adopt; check the backend's settings, "+
-			"or pass force: true to start afresh there", describe(is)))
+		return final(fmt.Errorf("the state in %s is empty, so there is nothing to adopt; %s", describe(is), s.adoptionRemedy()))
 	}
 	// It changes nothing, but from now on this configuration counts as the applied one.
-	if err := s.op.Review(ctx, &plugins.Plan{}); err != nil {
+	if err := s.op.Review(ctx, &plugins.Plan{Existing: is.HasObjects, StateLocation: stateLocation(is)}); err != nil {
 		return err
 	}
 	if err := errors.Join(s.claim(), s.releaseClaim(was, is)); err != nil {
@@ -237,4 +239,14 @@ func (s *session) adopt(ctx context.Context) error {
 	// Nothing has shown that the configuration matches the state.
 	s.record.Unfinished = true
 	return errors.Join(s.record.Save(s.op.Keeper), s.retireStoredState())
+}
+
+func (s *session) adoptionRemedy() string {
+	switch {
+	case s.record.Current() != nil:
+		return "to start afresh there: " + s.howToStartAfresh()
+	case s.work.backend == "":
+		return "set backend or state_file to where the state is"
+	}
+	return "check the backend's settings, or let terrace apply build the module"
 }

@@ -28,6 +28,9 @@ func (s *session) destroy(ctx context.Context, inputs value.Value, keepOverrides
 	if keepOverrides {
 		kept.Overrides = s.overrides()
 	}
+	if err := s.assumeApplied(ctx); err != nil {
+		return err
+	}
 	if s.record.Current() == nil {
 		s.result.Skipped = neverApplied
 		return s.forget(kept)
@@ -37,7 +40,7 @@ func (s *session) destroy(ctx context.Context, inputs value.Value, keepOverrides
 		return err
 	}
 	if p == nil {
-		if err := s.op.Review(ctx, &plugins.Plan{}); err != nil {
+		if err := s.op.Review(ctx, s.emptyPlan()); err != nil {
 			return err
 		}
 		return s.forget(kept)
@@ -94,7 +97,7 @@ func (s *session) planRemoval(ctx context.Context, inputs value.Value) (*plan, e
 	if err != nil {
 		return nil, err
 	}
-	if err := s.guard(true); err != nil {
+	if err := s.guard(); err != nil {
 		return nil, err
 	}
 	return s.makePlan(ctx, true)

@@ -22,6 +22,16 @@ func describe(p record.Place) string {
 	return where
 }
 
+const inStore = "in terrace's store on this machine; give it a backend if this machine is temporary"
+
+// stateLocation is [plugins.Plan.StateLocation].
+func stateLocation(p record.Place) string {
+	if p.Backend == "" {
+		return inStore
+	}
+	return "in the backend " + describe(p)
+}
+
 // claim keeps two nodes from one state.
 func (s *session) claim() error {
 	place := s.work.place()
@@ -38,7 +48,7 @@ func (s *session) claim() error {
 func (s *session) checkLocation() error {
 	was, is := s.record.Place, s.work.place()
 	mayHaveObjects := was.HasObjects || s.record.Unfinished
-	if s.record.Current() == nil || !mayHaveObjects || was.Backend == is.Backend && was.Workspace == is.Workspace {
+	if s.record.Current() == nil || !mayHaveObjects || was.SameLocation(is) {
 		return nil
 	}
 	return final(fmt.Errorf("the state is in %s, but the node now points to %s, where everything would be built again\n"+
@@ -46,35 +56,55 @@ func (s *session) checkLocation() error {
 		describe(was), describe(is), s.howTo("migrate_state"), s.howTo("execute_operation", "operation=terraform.adopt")))
 }
 
-// guard refuses a state that is not the one that the record knows. A removal accepts one that was emptied.
-func (s *session) guard(removing bool) error {
+// guard refuses a state that is not the one that the record knows. One that has
+// been emptied is left to [session.refuseEmptied].
+func (s *session) guard() error {
 	if err := s.checkLocation(); err != nil {
 		return err
 	}
-	was, is := s.record.Place, s.work.place()
-	problem := ""
-	switch {
-	case s.record.Current() == nil || !was.HasObjects:
-	case is.Lineage == "" || is.Lineage != was.Lineage && !is.HasObjects:
-		problem = "is gone"
-	case is.Backend == "":
-		// The store has its own guard, and a user may overrule it.
-	case is.Lineage != was.Lineage:
-		problem = fmt.Sprintf("is another one: its lineage is %s, not %s", is.Lineage, was.Lineage)
-	case is.Serial < was.Serial:
-		problem = fmt.Sprintf("is older than the last one seen: its serial is %d, not %d", is.Serial, was.Serial)
-	case !is.HasObjects && !removing && !s.record.Removing:
-		problem = "has become empty"
-	}
-	if problem != "" {
-		return final(fmt.Errorf("the state in %s %s, so resources could be lost or built again\n"+
-			"put the right one back with `terrace state push`, or accept what is there: %s", describe(is), problem,
-			s.howTo("execute_operation", "operation=terraform.adopt", "'operation_kwargs={force: true}'")))
+	if err := s.refuseState(s.stateProblem()); err != nil {
+		return err
 	}
 	if err := s.checkErroredState(); err != nil {
 		return err
 	}
 	return s.claim()
+}
+
+// stateProblem says how the open state fails to follow the recorded one, if it does.
+func (s *session) stateProblem() string {
+	switch was, is := s.record.Place, s.work.place(); {
+	case s.record.Current() == nil || !was.HasObjects:
+	case is.Lineage == "" || is.Lineage != was.Lineage && !is.HasObjects:
+		return "is gone"
+	case is.Backend == "":
+		// The store has its own guard, and a user may overrule it.
+	case is.Lineage != was.Lineage:
+		return fmt.Sprintf("is another one: its lineage is %s, not %s", is.Lineage, was.Lineage)
+	case is.Serial < was.Serial:
+		return fmt.Sprintf("is older than the last one seen: its serial is %d, not %d", is.Serial, was.Serial)
+	}
+	return ""
+}
+
+// refuseEmptied keeps anything from being built on, or written to, a state that lost all its resources elsewhere.
+func (s *session) refuseEmptied() error {
+	if w := s.work; w.backend == "" || s.record.Current() == nil || !s.record.Place.HasObjects || w.state.HasObjects() || s.record.Removing {
+		return nil
+	}
+	return s.refuseState("has become empty")
+}
+
+func (s *session) refuseState(problem string) error {
+	if problem == "" {
+		return nil
+	}
+	return final(fmt.Errorf("the state in %s %s, so resources could be lost or built again\n"+
+		"put the right one back with `terrace state push`, or accept what is there: %s", describe(s.work.place()), problem, s.howToStartAfresh()))
+}
+
+func (s *session) howToStartAfresh() string {
+	return s.howTo("execute_operation", "operation=terraform.adopt", "'operation_kwargs={force: true}'")
 }
 
 // checkErroredState refuses to go on while Terraform's newest state has not reached its backend.
@@ -111,10 +141,18 @@ func (s *session) doubt() string {
 		"; the state lacks these, so look for them, and import or delete any that exist"
 }
 
-// openGuarded opens a module on the state that the record knows.
-func (s *session) openGuarded(ctx context.Context, m *module) error {
+// openToPlan opens a module on the state that the record knows.
+func (s *session) openToPlan(ctx context.Context, m *module) error {
 	if err := s.open(ctx, m); err != nil {
 		return err
 	}
-	return s.guard(false)
+	return s.guard()
+}
+
+// openGuarded is openToPlan for a command that has no plan to show whether an emptied state is right.
+func (s *session) openGuarded(ctx context.Context, m *module) error {
+	if err := s.openToPlan(ctx, m); err != nil {
+		return err
+	}
+	return s.refuseEmptied()
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/plugins"
-	"github.com/terrace/terrace/plugins/terraform/binary"
 	"github.com/terrace/terrace/plugins/terraform/config"
 	"github.com/terrace/terrace/plugins/terraform/settings"
 )
@@ -32,6 +31,7 @@ func inspect(files fs.FS, properties value.Value) plugins.Inspection {
 	if m == nil || m.Broken {
 		return plugins.Inspection{}
 	}
+	flat = settings.WithDefaults(flat, m.Declares)
 	warnings := undeclaredVariables(m, flat)
 	if set, complete := variablesSet(m, moduleFiles, flat); complete {
 		for _, v := range m.Variables {
@@ -53,7 +53,7 @@ func readLocalModule(files fs.FS, flat value.Value) (*config.Module, fs.FS, erro
 	if from.Contents != "" {
 		return new(config.Module).With(map[string][]byte{inlineName(from.Contents): []byte(from.Contents)}), files, nil
 	}
-	if !binary.IsRelative(from.Location) {
+	if !from.IsBundled() {
 		return nil, nil, nil
 	}
 	name, dir, isDir, err := findBundled(files, from.Location)
@@ -83,7 +83,7 @@ func readLocalModule(files fs.FS, flat value.Value) (*config.Module, fs.FS, erro
 func undeclaredVariables(m *config.Module, flat value.Value) []plugins.Warning {
 	var warnings []plugins.Warning
 	for name := range flat.Get(settings.VariablesKey).Entries() {
-		if _, declared := m.Variable(name); declared {
+		if m.Declares(name) {
 			continue
 		}
 		warning := plugins.Warning{Path: []string{"resource_config", settings.VariablesKey, name},
@@ -101,7 +101,7 @@ func undeclaredVariables(m *config.Module, flat value.Value) []plugins.Warning {
 // variablesSet lists the variables that are given a value, and whether nothing could give more.
 func variablesSet(m *config.Module, files fs.FS, flat value.Value) (names []string, complete bool) {
 	variables, environment := flat.Get(settings.VariablesKey), flat.Get(settings.EnvironmentKey)
-	if variables.IsUnknown() || environment.IsUnknown() || only(flat, "tfvars", "variables_files").HasUnknown() || flat.Get("flags_override").Len() > 0 {
+	if variables.IsUnknown() || environment.IsUnknown() || only(flat, settings.TfvarsKey, settings.VariableFilesKey).HasUnknown() || flat.Get("flags_override").Len() > 0 {
 		return nil, false
 	}
 	names = append(variables.Keys(), m.AutomaticVariables(files)...)

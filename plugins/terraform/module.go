@@ -62,9 +62,21 @@ func only(all value.Value, keys ...string) value.Value {
 }
 
 func (s *session) resolve(ctx context.Context, overrides []settings.Override, earlier *record.Snapshot, policy fetching) (*module, error) {
-	flat := settings.Overridden(s.blueprintSettings(), overrides)
-	if flat.HasUnknown() && s.op.Task != PreviewTask {
-		return nil, cmp.Or(s.op.Instance.Unresolved, errors.New("a property of the module is not known yet"))
+	m, err := s.assemble(ctx, settings.Overridden(s.blueprintSettings(), overrides), overrides, earlier, policy)
+	if err == nil && m.Settings.HasUnknown() && s.op.Task != PreviewTask {
+		return nil, s.unresolved()
+	}
+	return m, err
+}
+
+func (s *session) unresolved() error {
+	return cmp.Or(s.op.Instance.Unresolved, errors.New("a property of the module is not known yet"))
+}
+
+// assemble gathers the files that a flat map names. Its variables may be unknown.
+func (s *session) assemble(ctx context.Context, flat value.Value, overrides []settings.Override, earlier *record.Snapshot, policy fetching) (*module, error) {
+	if settings.Unplannable(flat) != "" {
+		return nil, s.unresolved()
 	}
 	from, err := settings.ParseSource(flat)
 	if err != nil {
@@ -101,7 +113,7 @@ func (s *session) recorded(secretsOnly bool) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	today := s.markVariables(m.config, s.concealSettings(settings.Overridden(s.blueprintSettings(), m.Overrides)))
+	today := s.fitted(m.config, settings.Overridden(s.blueprintSettings(), m.Overrides))
 	fresh := settings.Freshness{SecretsOnly: secretsOnly, Variable: func(name string) bool {
 		declared, _ := m.config.Variable(name)
 		return declared.Ephemeral || m.config.FeedsProvider(name, true)
@@ -139,7 +151,7 @@ func (s *session) load(snapshot record.Snapshot) (*module, error) {
 	}
 	files := m.tree.FS(s.op.Keeper)
 	m.config, _ = s.modules.get(snapshot.Source, func() (*config.Module, error) { return config.Load(files, snapshot.Source.Root), nil })
-	m.Settings = s.markVariables(m.config, s.concealSettings(m.Settings))
+	m.Settings = s.fitted(m.config, m.Settings)
 	s.sensitive = s.sensitive || m.Settings.HasSensitive() || slices.ContainsFunc(m.config.Variables, func(v config.Variable) bool { return v.Sensitive })
 	if m.settings, err = settings.Parse(m.Settings); err != nil {
 		return nil, final(err)
@@ -158,6 +170,11 @@ func (s *session) load(snapshot record.Snapshot) (*module, error) {
 	return m, nil
 }
 
+// fitted returns settings with the default variables that a module takes, and with their secrets marked.
+func (s *session) fitted(declared *config.Module, flat value.Value) value.Value {
+	return s.markVariables(declared, s.concealSettings(settings.WithDefaults(flat, declared.Declares)))
+}
+
 // generate makes the files that the settings stand for.
 func (m *module) generate() error {
 	providerFile := m.freeName(m.settings.Provider.Get("filename"), "provider.tf")
@@ -167,7 +184,7 @@ func (m *module) generate() error {
 		return fmt.Errorf("the filenames %q of provider and %q of required_providers must be two plain names that end in .tf; "+
 			"the second may end in .tf.json", providerFile, requiredFile)
 	}
-	backend, backendErr := generate.Backend(m.settings.Backend, m.settings.Variables)
+	backend, backendErr := generate.Backend(m.settings.Backend, m.settings.BackendVariables)
 	providers, providersErr := generate.Providers(m.settings.Provider.Get("providers"))
 	required, requiredErr := generate.RequiredProviders(m.settings.RequiredProviders.Get("required_providers"), strings.HasSuffix(requiredFile, ".json"))
 	m.files = map[string][]byte{}

@@ -132,7 +132,7 @@ func (s *session) readStateFile(ctx context.Context) error {
 		return nil
 	}
 	text, err := s.readFile(ctx, w.settings.StateFile, w.Source)
-	if errors.Is(err, fs.ErrNotExist) && w.state.Lineage != "" && s.record.Current() != nil {
+	if errors.Is(err, fs.ErrNotExist) && (w.state.Lineage != "" && s.record.Current() != nil || w.backend != "" && w.state.HasObjects()) {
 		return nil
 	}
 	var given report.State

@@ -57,9 +57,16 @@ func (s *session) makePlan(ctx context.Context, removal bool) (*plan, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(file))
 	}
-	if !removal {
-		w.plan = p
+	if removal {
+		return p, nil
 	}
+	// Someone else may have applied a configuration that has no resources.
+	if p.Differs {
+		if err := s.refuseEmptied(); err != nil {
+			return nil, err
+		}
+	}
+	w.plan = p
 	return p, nil
 }
 
@@ -134,6 +141,7 @@ func (s *session) summarise(ctx context.Context, p *plan, detailed, driftCheck b
 		}
 	}
 	summary := p.Summary
+	summary.Existing, summary.StateLocation = !s.work.state.IsEmpty(), stateLocation(s.work.place())
 	if p.removal {
 		summary.Drift = nil
 	} else {
@@ -149,14 +157,24 @@ func (s *session) summarise(ctx context.Context, p *plan, detailed, driftCheck b
 	return &summary, nil
 }
 
+// emptyPlan is the plan of a module that stays as it is recorded.
+func (s *session) emptyPlan() *plugins.Plan {
+	return &plugins.Plan{Existing: s.record.Place.HasObjects, StateLocation: stateLocation(s.record.Place)}
+}
+
 // reasons says how a module differs from its last success.
 func (s *session) reasons(m *module) []string {
-	if s.record.Applied == nil {
+	switch {
+	case s.record.Current() == nil && s.work != nil && !s.work.state.IsEmpty():
+		return nil // it was applied elsewhere, from what we cannot tell
+	case s.record.Applied == nil:
 		return []string{"not applied yet"}
 	}
 	reasons := m.Changes(s.record.Applied)
 	if s.record.Unfinished {
 		reasons = append(reasons, "the state has changed since the last whole apply")
+	} else if s.changedElsewhere() {
+		reasons = append(reasons, "its state was changed elsewhere")
 	}
 	return reasons
 }
@@ -192,8 +210,11 @@ func (s *session) planToday(ctx context.Context, inputs value.Value, policy fetc
 	if err != nil {
 		return nil, err
 	}
-	if err := s.openGuarded(ctx, m); err != nil {
+	if err := s.openToPlan(ctx, m); err != nil {
 		return nil, err
+	}
+	if s.mustFetchAgain(policy) {
+		return s.planToday(ctx, inputs, fetchAll)
 	}
 	return s.makePlan(ctx, false)
 }
@@ -248,5 +269,5 @@ func (s *session) restorePlan(ctx context.Context, name string) (*plan, error) {
 		return nil, err
 	}
 	p := &plan{Planned: cli.Planned{Differs: true}}
-	return p, errors.Join(s.guard(false), tree.Restore(s.op.Keeper, s.dir.Private("plan")))
+	return p, errors.Join(s.guard(), tree.Restore(s.op.Keeper, s.dir.Private("plan")))
 }

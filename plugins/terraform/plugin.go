@@ -30,6 +30,10 @@ const (
 const (
 	// PreviewTask plans and changes nothing.
 	PreviewTask = "terrace.preview"
+	// ObserveTask reads a state that lives in the module's own backend.
+	ObserveTask = "terrace.observe"
+	// AdoptTask takes over the state that the module points to.
+	AdoptTask = "terrace.adopt"
 	// CommandTask runs the input args on [Config.Terminal], and returns Terraform's exit code.
 	CommandTask = "terrace.command"
 	// SyncTask makes the record and the runtime properties follow the state. It
@@ -60,7 +64,10 @@ func New(config Config) plugins.Plugin {
 	return plugins.Plugin{
 		Name: "tf",
 		Traits: map[string]plugins.Traits{
-			ModuleType: {PreviewTask: PreviewTask, HasState: true, OrderedByReferences: true, Inspect: inspect},
+			ModuleType: {
+				PreviewTask: PreviewTask, ObserveTask: ObserveTask, AdoptTask: AdoptTask,
+				HasState: true, OrderedByReferences: true, Inspect: inspect, Footprint: new(footprints).of,
+			},
 		},
 		Workflows: map[string]plugins.Workflow{
 			workflows + "refresh_resources": {NodeType: ModuleType, Operation: "terraform.refresh", NeedsInstalled: true},

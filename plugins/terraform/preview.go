@@ -1,12 +1,10 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -16,7 +14,6 @@ import (
 	"github.com/terrace/terrace/plugins/terraform/config"
 	"github.com/terrace/terrace/plugins/terraform/generate"
 	"github.com/terrace/terrace/plugins/terraform/settings"
-	"github.com/terrace/terrace/plugins/terraform/workdir"
 )
 
 // waiting is why no truthful plan can be made yet.
@@ -29,7 +26,10 @@ func (w *waiting) Error() string { return w.reason }
 
 // preview plans, and leaves in the runtime properties what an apply would.
 func (s *session) preview(ctx context.Context) error {
-	s.readOnly = true
+	s.readOnly, s.result.Plan = true, new(plugins.Plan)
+	if s.record.Current() != nil {
+		s.result.Plan = s.emptyPlan()
+	}
 	var err error
 	if s.op.Preview.Destroy {
 		err = s.previewRemoval(ctx)
@@ -37,7 +37,7 @@ func (s *session) preview(ctx context.Context) error {
 		err = s.previewApply(ctx)
 	}
 	if wait := (*waiting)(nil); errors.As(err, &wait) {
-		s.result.Plan, err = &plugins.Plan{Waiting: wait.reason, Notes: wait.notes}, nil
+		s.result.Plan.Waiting, s.result.Plan.Notes, err = wait.reason, wait.notes, nil
 		for _, key := range []string{"outputs", "resources", "state"} {
 			s.set(key, value.Unknown())
 		}
@@ -46,16 +46,25 @@ func (s *session) preview(ctx context.Context) error {
 }
 
 func (s *session) previewRemoval(ctx context.Context) error {
+	if err := s.assumeApplied(ctx); err != nil {
+		return err
+	}
 	if s.record.Current() == nil {
-		s.result.Plan = &plugins.Plan{Notes: []string{neverApplied}}
+		s.result.Plan.Notes = []string{neverApplied}
 		return nil
 	}
 	p, err := s.planRemoval(ctx, s.sourceInputs())
 	if err != nil || p == nil {
-		s.result.Plan = &plugins.Plan{}
 		return err
 	}
-	s.result.Plan, err = s.summarise(ctx, p, true, false)
+	return s.answer(ctx, p)
+}
+
+func (s *session) answer(ctx context.Context, p *plan) error {
+	summary, err := s.summarise(ctx, p, true, s.op.Preview.Drift)
+	if err == nil {
+		s.result.Plan = summary
+	}
 	return err
 }
 
@@ -63,30 +72,42 @@ func (s *session) previewApply(ctx context.Context) error {
 	if err := s.op.Instance.Unresolved; err != nil {
 		return err
 	}
-	for key, given := range settings.Overridden(s.blueprintSettings(), s.overrides()).Entries() {
-		if given.IsUnknown() || given.HasUnknown() && key != settings.VariablesKey {
-			return &waiting{reason: "its " + key + " is not known until apply"}
-		}
+	if key := settings.Unplannable(settings.Overridden(s.blueprintSettings(), s.overrides())); key != "" {
+		return &waiting{reason: "its " + key + " is not known until apply"}
 	}
-	policy := fetchAll
-	if s.op.Preview.Drift {
-		policy = fetchNothing
-	} else if s.op.SkipUnchanged {
-		policy = fetchLocal
+	switch {
+	case s.op.Preview.Drift:
+		return s.previewWith(ctx, fetchNothing)
+	case s.op.SkipUnchanged:
+		return s.previewWith(ctx, fetchLocal)
 	}
+	return s.previewWith(ctx, fetchAll)
+}
+
+func (s *session) previewWith(ctx context.Context, policy fetching) error {
 	m, err := s.today(ctx, value.Null(), policy)
 	if err != nil {
 		return err
 	}
-	if s.op.SkipUnchanged && len(s.reasons(m)) == 0 {
-		s.result.Plan, s.result.Skipped = &plugins.Plan{}, unchanged
-		return nil
+	if s.op.SkipUnchanged {
+		switch same, err := s.isUnchanged(ctx, m); {
+		case err != nil:
+			return err
+		case same:
+			s.result.Skipped = unchanged
+			return nil
+		}
 	}
+	s.result.Plan.StateLocation = cmp.Or(s.result.Plan.StateLocation, m.presumedLocation())
 	p, err := s.planWithUnknowns(ctx, m)
+	if s.mustFetchAgain(policy) {
+		s.work = nil
+		return s.previewWith(ctx, fetchAll)
+	}
 	if err != nil {
 		return err
 	}
-	if s.result.Plan, err = s.summarise(ctx, p, true, s.op.Preview.Drift); err != nil {
+	if err := s.answer(ctx, p); err != nil {
 		return err
 	}
 	s.result.Plan.Notes = append(s.result.Plan.Notes, s.previewNotes()...)
@@ -101,13 +122,21 @@ func (s *session) previewApply(ctx context.Context) error {
 	return nil
 }
 
+// presumedLocation is as much of [stateLocation] as can be said without running anything.
+func (m *module) presumedLocation() string {
+	if !m.mayHaveBackend() {
+		return inStore
+	}
+	return "in the backend " + m.backendKind()
+}
+
 func (s *session) planWithUnknowns(ctx context.Context, m *module) (*plan, error) {
 	if changing := s.op.Preview.ChangingOutputs; len(changing) > 0 && len(m.config.RemoteStates()) > 0 {
 		return nil, &waiting{reason: "it reads another state, and the outputs of " + strings.Join(changing, ", ") + " will change"}
 	}
 	unknowns := map[string]string{}
 	for name, given := range m.settings.Variables.Entries() {
-		if _, declared := m.config.Variable(name); declared && given.HasUnknown() {
+		if m.config.Declares(name) && given.HasUnknown() {
 			unknowns[name] = generate.Literal(given)
 		}
 	}
@@ -122,7 +151,7 @@ func (s *session) planWithUnknowns(ctx context.Context, m *module) (*plan, error
 		}
 		maps.Copy(m.files, rewritten)
 	}
-	if err := s.openGuarded(ctx, m); err != nil {
+	if err := s.openToPlan(ctx, m); err != nil {
 		return nil, err
 	}
 	if len(names) > 0 && s.work.downloadsConfigureProviders() {
@@ -149,17 +178,8 @@ func waitIfProviderFed(m *config.Module, unknown []string, downloaded bool) erro
 }
 
 func (w *work) downloadsConfigureProviders() bool {
-	var manifest struct{ Modules []struct{ Dir string } }
-	text, err := os.ReadFile(w.layout.Root(path.Join(workdir.DataDir, "modules", "modules.json")))
-	if err != nil || json.Unmarshal(text, &manifest) != nil {
-		return !os.IsNotExist(err)
-	}
-	for _, installed := range manifest.Modules {
-		if strings.HasPrefix(installed.Dir, workdir.DataDir+"/") && config.Load(os.DirFS(w.layout.Root("")), installed.Dir).ConfiguresProviders() {
-			return true
-		}
-	}
-	return false
+	downloaded, listed := w.downloadedModules()
+	return !listed || slices.ContainsFunc(downloaded, (*config.Module).ConfiguresProviders)
 }
 
 // excuse turns a plan's failure into waiting, if every error may come of what is not applied yet.

@@ -15,10 +15,20 @@ func (s *session) refresh(ctx context.Context) error {
 	if s.record.Current() == nil {
 		return s.configure(ctx)
 	}
-	if err := s.openExisting(ctx); err != nil {
+	if err := s.openLatest(ctx); err != nil {
 		return err
 	}
 	w := s.work
+	if s.changedElsewhere() {
+		// From now on the record has seen this state, and must not bring back what was applied before it.
+		latest, err := s.attempt()
+		if err != nil {
+			return err
+		}
+		if s.record.Unfinished = true; !latest.Matches(s.record.Current()) {
+			s.record.Partial = latest
+		}
+	}
 	s.record.Current().Binary = w.Binary // it is about to write the state
 	c := s.changing(ctx, false, func() error { return w.tf.Refresh(ctx, w.flags("refresh")) })
 	if err := s.conclude(ctx, c); err != nil {
@@ -29,6 +39,19 @@ func (s *session) refresh(ctx context.Context) error {
 
 func (s *session) openExisting(ctx context.Context) error {
 	m, err := s.existing(ctx)
+	if err != nil {
+		return err
+	}
+	return s.openGuarded(ctx, m)
+}
+
+// openLatest opens the configuration that the state was last applied with. If someone
+// else did that, it is today's: the recorded one would put its old outputs back.
+func (s *session) openLatest(ctx context.Context) error {
+	if err := s.openExisting(ctx); err != nil || !s.changedElsewhere() {
+		return err
+	}
+	m, err := s.today(ctx, value.Null(), fetchAll)
 	if err != nil {
 		return err
 	}
@@ -81,7 +104,7 @@ func (s *session) checkStatus(ctx context.Context) error {
 	if s.record.Current() == nil {
 		return final(errors.New("the module is not applied"))
 	}
-	if err := s.openExisting(ctx); err != nil {
+	if err := s.openLatest(ctx); err != nil {
 		return err
 	}
 	p, err := s.makePlan(ctx, false)

@@ -24,6 +24,7 @@ type runner struct {
 	finder    *binary.Finder
 	providers providers.Cache
 	shared    *workdir.Shared
+	thrift
 
 	// Each source is fetched, loaded and parsed once, however many nodes use it.
 	fetched   memo[fetchKey, record.Source]
@@ -81,13 +82,14 @@ func moduleTask(name string) func(*session, context.Context) error {
 		tasks + "plan":                (*session).planOperation,
 		tasks + "import_resource":     (*session).importResource,
 		tasks + "migrate_state":       (*session).migrateState,
-		"terrace.adopt":               (*session).adopt,
 		tasks + "tflint":              checkerTask("tflint"),
 		tasks + "tfsec":               checkerTask("tfsec"),
 		tasks + "terratag":            checkerTask("terratag"),
 		tasks + "infracost":           checkerTask("infracost"),
 		tasks + "evaluate_opa_policy": checkerTask("opa"),
 		PreviewTask:                   (*session).preview,
+		ObserveTask:                   (*session).observe,
+		AdoptTask:                     (*session).adopt,
 		CommandTask:                   (*session).command,
 		SyncTask:                      (*session).sync,
 		PullTask:                      (*session).pull,

@@ -13,6 +13,7 @@ import (
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/plugins/terraform/cli"
+	"github.com/terrace/terrace/plugins/terraform/kept"
 	"github.com/terrace/terrace/plugins/terraform/record"
 	"github.com/terrace/terrace/plugins/terraform/workdir"
 )
@@ -27,6 +28,8 @@ type session struct {
 	work *work
 	// layout is what is on disk, even if initialising it failed.
 	layout *workdir.Layout
+	// kept are the providers that run for what is on disk.
+	kept *kept.Providers
 	// sensitive is set once the instance has handled a secret, which its generated files may then hold.
 	sensitive bool
 
@@ -204,6 +207,7 @@ func (s *session) conclude(ctx context.Context, c change) error {
 
 // release leaves only the generated files on disk.
 func (s *session) release() error {
+	s.stopProviders()
 	layout := s.layout
 	s.work, s.layout = nil, nil
 	if _, busy := s.dir.Busy(); layout == nil || busy || s.dir.Unsettled() {

@@ -45,7 +45,7 @@ func (s *session) fetch(ctx context.Context, from settings.Source) (record.Sourc
 		switch {
 		case from.Contents != "":
 			found.Tree, err = source.UnpackTree(s.op.Keeper, inlineName(from.Contents), []byte(from.Contents))
-		case binary.IsRelative(from.Location):
+		case from.IsBundled():
 			found, err = s.bundled(from.Location)
 		default:
 			s.op.Log(plugins.Debug, "fetching "+source.Redact(from.Location))

@@ -61,7 +61,7 @@ func (s *session) migrateState(ctx context.Context) error {
 	to := s.work
 	was, is := from.place(), to.place()
 	switch {
-	case was.Backend == is.Backend && was.Workspace == is.Workspace:
+	case was.SameLocation(is):
 		s.result.Skipped = "the state is in " + describe(is) + " already"
 		return nil
 	case to.state.HasObjects() && (is.Lineage != was.Lineage || is.Serial > was.Serial && to.state.Gained(from.state)):
@@ -88,7 +88,7 @@ func (s *session) relocated(recorded, today *module) (*module, error) {
 	if recorded.config.Backend != today.config.Backend {
 		return today, nil
 	}
-	keys := []string{settings.BackendKey, settings.BackendConfigKey, "backend_config_files", "workspace", settings.EnvironmentKey}
+	keys := settings.PlaceKeys()
 	moved := recorded.Snapshot
 	moved.Settings = value.Merge(moved.Settings.Without(keys...), only(today.Settings, keys...))
 	moved.BackendFiles, moved.Overrides = today.BackendFiles, today.Overrides

@@ -1,7 +1,6 @@
 package terraform
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -224,11 +223,13 @@ func (s *session) initialise(ctx context.Context, again bool, backendConfig []st
 		flags = append(flags, "-plugin-dir="+dir)
 	}
 	if slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "-plugin-dir") }) {
-		return w.tf.Init(ctx, flags, env)
+		return s.prepare(ctx, false, func() error { return w.tf.Init(ctx, flags, env) })
 	}
-	return s.providers.Serve(ctx, providers.Init{
-		Private: s.dir.Private("providers"), LockFile: w.layout.Root(workdir.LockFile), Names: w.config.Providers(),
-		Run: func(cacheEnv []string) error { return w.tf.Init(ctx, flags, append(env, cacheEnv...)) },
+	return s.prepare(ctx, len(flags)+len(env) == 0, func() error {
+		return s.providers.Serve(ctx, providers.Init{
+			Private: s.dir.Private("providers"), LockFile: w.layout.Root(workdir.LockFile), Names: w.config.Providers(),
+			Run: func(cacheEnv []string) error { return w.tf.Init(ctx, flags, append(env, cacheEnv...)) },
+		})
 	})
 }
 
@@ -255,7 +256,7 @@ func (w *work) backendFlags() ([]string, error) {
 
 // hasNoDefaultWorkspace tells the backends whose init must be told the workspace.
 func (w *work) hasNoDefaultWorkspace() bool {
-	kind := cmp.Or(w.settings.Backend.Get("name").Text(), w.config.Backend.Kind)
+	kind := w.backendKind()
 	return kind == "remote" || kind == "cloud"
 }
 

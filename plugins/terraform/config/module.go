@@ -264,6 +264,12 @@ func (m *Module) Variable(name string) (Variable, bool) {
 	return m.Variables[at], true
 }
 
+// Declares reports whether the module has a variable.
+func (m *Module) Declares(name string) bool {
+	_, declared := m.Variable(name)
+	return declared
+}
+
 // family lists the module and every local module below it, once each.
 func (m *Module) family() []*Module {
 	family, seen := []*Module{m}, map[*Module]bool{nil: true}

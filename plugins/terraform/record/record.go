@@ -85,6 +85,11 @@ type Place struct {
 	HasObjects bool   `json:"has_objects,omitempty"`
 }
 
+// SameLocation reports whether two places differ at most in their state.
+func (p Place) SameLocation(other Place) bool {
+	return p.Backend == other.Backend && p.Workspace == other.Workspace
+}
+
 // SavedPlan is a plan file with all that it was made from.
 type SavedPlan struct {
 	Snapshot Snapshot `json:"snapshot"`

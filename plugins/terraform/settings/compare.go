@@ -91,7 +91,7 @@ func (f Freshness) merge(recorded, fresh value.Value) value.Value {
 // Preferring returns a recorded flat map with every one of today's values that
 // is known, bar those that say where the files and the state are.
 func Preferring(recorded, today value.Value) value.Value {
-	for key, fresh := range today.Without(SourceKey, SourcePathKey, "workspace").Entries() {
+	for key, fresh := range today.Without(SourceKey, SourcePathKey, WorkspaceKey).Entries() {
 		recorded = withUnlessEmpty(recorded, key, Freshness{}.merge(recorded.Get(key), fresh))
 	}
 	return recorded

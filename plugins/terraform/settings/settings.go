@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins/terraform/binary"
 )
 
 // Keys of the flat map that more than one place names.
@@ -20,9 +21,17 @@ const (
 	SourceKey        = "source"
 	SourcePathKey    = "source_path"
 	VariablesKey     = "variables"
+	DefaultsKey      = "default_variables"
+	TfvarsKey        = "tfvars"
+	VariableFilesKey = "variables_files"
 	EnvironmentKey   = "environment_variables"
 	BackendKey       = "backend"
 	BackendConfigKey = "backend_config"
+	BackendFilesKey  = "backend_config_files"
+	WorkspaceKey     = "workspace"
+	StateFileKey     = "state_file"
+	LockFileKey      = "lock_file"
+	UpgradeKey       = "provider_upgrade"
 	ProviderKey      = "provider"
 	IgnoreDriftKey   = "ignore_drift"
 )
@@ -34,6 +43,8 @@ const DefaultWorkspace = "default"
 type Settings struct {
 	// Variables may hold unknown values in a preview.
 	Variables value.Value
+	// BackendVariables also holds the default variables that only the backend's options name.
+	BackendVariables value.Value
 	// Environment holds NAME=TEXT entries, the backend's credentials included.
 	Environment []string
 	// VariableFiles and BackendFiles are paths or URLs; later ones win.
@@ -60,7 +71,7 @@ func Normalize(properties value.Value) value.Value {
 	}
 	flat := config.Without("contents", "check_destroy", "binary_path").
 		With(SourceKey, normalizeSource(config.Get(SourceKey), config.Get("contents"))).
-		With("provider_upgrade", properties.Get("provider_upgrade"))
+		With(UpgradeKey, properties.Get(UpgradeKey))
 	if inner := config.Get(SourceKey, SourcePathKey); !inner.IsEmpty() {
 		flat = flat.With(SourcePathKey, inner)
 	}
@@ -99,6 +110,9 @@ type Source struct {
 	Path string
 }
 
+// IsBundled reports whether the source is among the blueprint's files.
+func (s Source) IsBundled() bool { return binary.IsRelative(s.Location) }
+
 // ParseSource checks the source of a flat map.
 func ParseSource(flat value.Value) (Source, error) {
 	given := flat.Get(SourceKey)
@@ -126,15 +140,15 @@ func Parse(flat value.Value) (Settings, error) {
 	s := Settings{
 		Variables:         flat.Get(VariablesKey),
 		VariableFiles:     VariableFiles(flat),
-		BackendFiles:      flat.Get("backend_config_files").Texts(),
+		BackendFiles:      flat.Get(BackendFilesKey).Texts(),
 		Backend:           flat.Get(BackendKey),
 		BackendConfig:     flat.Get(BackendConfigKey),
 		Provider:          flat.Get(ProviderKey),
 		RequiredProviders: flat.Get("required_providers"),
-		StateFile:         flat.Get("state_file").Text(),
+		StateFile:         flat.Get(StateFileKey).Text(),
 		PluginPaths:       flat.Get("plugin_paths").Texts(),
 		PurgeWorkspace:    flat.Get("purge_workspace").IsTrue(),
-		Upgrade:           flat.Get("provider_upgrade").IsTrue(),
+		Upgrade:           flat.Get(UpgradeKey).IsTrue(),
 		Validate:          flat.Get("validate").IsTrue(),
 		Quiet:             flat.Get("log_stdout").Equal(value.Bool(false)),
 		Obfuscate:         flat.Get("obfuscate_sensitive").IsTrue(),
@@ -143,12 +157,13 @@ func Parse(flat value.Value) (Settings, error) {
 	if err := checkShapes(flat); err != nil {
 		return s, err
 	}
+	s.BackendVariables = value.Merge(flat.Get(DefaultsKey), s.Variables)
 	environment := value.Merge(flat.Get(EnvironmentKey), s.Backend.Get("credentials"))
 	if !environment.Get("TF_DATA_DIR").IsNull() {
 		return s, errors.New("environment_variables sets TF_DATA_DIR, but each node has its own data directory; remove it")
 	}
 	s.Workspace = DefaultWorkspace
-	for _, name := range []value.Value{environment.Get("TF_WORKSPACE"), flat.Get("workspace")} {
+	for _, name := range []value.Value{environment.Get("TF_WORKSPACE"), flat.Get(WorkspaceKey)} {
 		if !name.IsEmpty() {
 			s.Workspace = name.Text()
 		}
@@ -166,7 +181,7 @@ func Parse(flat value.Value) (Settings, error) {
 
 // VariableFiles lists the variables files of a flat map.
 func VariableFiles(flat value.Value) []string {
-	files := append([]string{flat.Get("tfvars").Text()}, flat.Get("variables_files").Texts()...)
+	files := append([]string{flat.Get(TfvarsKey).Text()}, flat.Get(VariableFilesKey).Texts()...)
 	return slices.DeleteFunc(files, func(name string) bool { return name == "" })
 }
 
@@ -176,11 +191,11 @@ func checkShapes(flat value.Value) error {
 		kind value.Kind
 		keys []string
 	}{
-		{value.KindMap, []string{VariablesKey, EnvironmentKey, BackendKey, "backend.options", "backend.credentials",
+		{value.KindMap, []string{VariablesKey, DefaultsKey, EnvironmentKey, BackendKey, "backend.options", "backend.credentials",
 			BackendConfigKey, ProviderKey, "required_providers.required_providers", "store_output_secrets"}},
-		{value.KindList, []string{"variables_files", "backend_config_files", "targets", "plugin_paths",
+		{value.KindList, []string{VariableFilesKey, BackendFilesKey, "targets", "plugin_paths",
 			"flags_override", "provider.providers"}},
-		{value.KindBool, []string{"lock", "purge_workspace", "provider_upgrade", "validate", "obfuscate_sensitive"}},
+		{value.KindBool, []string{"lock", "purge_workspace", UpgradeKey, "validate", "obfuscate_sensitive"}},
 	}
 	for _, shape := range shapes {
 		for _, key := range shape.keys {
