@@ -163,7 +163,7 @@ func TestScriptThatOutlivesTheEngineIsWaitedFor(t *testing.T) {
 		b.begin()
 		// The first wait is for the process that takes over the lock.
 		t.Fatal(b.run(`until [ "$(pgrep -P $PPID | wc -l)" -ge 2 ]; do sleep 0.05; done
-			kill -9 $PPID; read line < "$DOOMED_IN/gate"; echo first > "$DOOMED_IN/order"`, "").err)
+			printf $$ > "$DOOMED_IN/pid"; kill -9 $PPID; read line < "$DOOMED_IN/gate"; echo first > "$DOOMED_IN/order"`, "").err)
 	}
 	must(t, os.Mkdir(b.dir, 0o700))
 	must(t, syscall.Mkfifo(filepath.Join(b.dir, "gate"), 0o600))
@@ -180,7 +180,9 @@ func TestScriptThatOutlivesTheEngineIsWaitedFor(t *testing.T) {
 			must(t, os.WriteFile(filepath.Join(b.dir, "gate"), []byte("\n"), 0o600))
 		}
 	}
-	a.run(t.Context()).printed("warning: waiting for a script that an earlier run left running", "first")
+	pid, err := os.ReadFile(filepath.Join(b.dir, "pid"))
+	must(t, err)
+	a.run(t.Context()).printed("warning: waiting for a script that an earlier run left running (process "+string(pid)+")", "first")
 }
 
 func BenchmarkOneLineScript(b *testing.B) {
