@@ -16,6 +16,7 @@ import (
 
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/terraform/binary"
+	"github.com/terrace/terrace/plugins/terraform/kept"
 	"github.com/terrace/terrace/plugins/terraform/report"
 	"github.com/terrace/terrace/plugins/terraform/supervisor"
 )
@@ -36,6 +37,10 @@ type Terraform struct {
 	Log   func(level plugins.Level, message string)
 	// Starting is told the name of each command.
 	Starting func(name string)
+	// Providers, if set, are kept running for the commands that use providers.
+	Providers *kept.Providers
+	// Overridden is set once init has said that the user's settings replace some provider's program.
+	Overridden bool
 
 	warned map[Diagnostic]bool
 }
@@ -67,7 +72,25 @@ var ErrKilled = errors.New("killed")
 // Streams reports whether plan and apply have -json.
 func (t *Terraform) Streams() bool { return t.Binary.AtLeast("0.15.3") }
 
+// attaching lists the commands that load providers. Init must not be among
+// them: it leaves a provider that is running out of the lock file.
+var attaching = []string{"plan", "apply", "show", "refresh", "import", "validate", "providers", "state pull"}
+
 func (t *Terraform) run(ctx context.Context, c call) (answer, error) {
+	if ctx.Err() != nil || !slices.Contains(attaching, c.name) {
+		return t.supervise(ctx, c, kept.Attachment{})
+	}
+	result, err := t.supervise(ctx, c, t.Providers.Attach(ctx, t.Job.Env))
+	// After a failure or an interrupt, nobody knows what a provider is still doing.
+	if err != nil || ctx.Err() != nil {
+		if crashes := t.Providers.Stop(); crashes != "" {
+			t.Log(plugins.Failure, crashes)
+		}
+	}
+	return result, err
+}
+
+func (t *Terraform) supervise(ctx context.Context, c call, providers kept.Attachment) (answer, error) {
 	if err := ctx.Err(); err != nil {
 		return answer{}, err
 	}
@@ -76,7 +99,8 @@ func (t *Terraform) run(ctx context.Context, c call) (answer, error) {
 	var failures []Diagnostic
 	var stderr []string
 	command := supervisor.Command{Job: t.Job, Drive: c.drive, Args: c.args}
-	command.Flags, command.Env, command.Journal = c.flags, slices.Concat(t.Job.Env, c.env), c.journal
+	command.Flags, command.Env, command.Journal = c.flags, slices.Concat(t.Job.Env, c.env, providers.Env), c.journal
+	command.Lifeline = providers.Lifeline
 	if c.streams && t.Streams() {
 		command.Flags = append(slices.Clip(c.flags), "-json")
 	}

@@ -16,7 +16,10 @@ func logOnly(report.Event) {}
 // Init initialises the module.
 func (t *Terraform) Init(ctx context.Context, flags, env []string) error {
 	drive := func(ctx context.Context, tf *tfexec.Terraform) error { return tf.Init(ctx) }
-	_, err := t.run(ctx, call{name: "init", drive: drive, flags: flags, env: env, observe: logOnly})
+	observe := func(e report.Event) {
+		t.Overridden = t.Overridden || strings.Contains(e.Message, "development overrides")
+	}
+	_, err := t.run(ctx, call{name: "init", drive: drive, flags: flags, env: env, observe: observe})
 	return err
 }
 

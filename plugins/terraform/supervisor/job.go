@@ -39,6 +39,8 @@ type Job struct {
 	Work workdir.Dir
 	// Keeper is the address of the instance's storage.
 	Keeper string
+	// Lifeline, if set, is a named pipe that keeps the command's providers alive while it is open.
+	Lifeline string
 	// Journal keeps the command's stdout on disk until it has been settled.
 	Journal bool
 	// Terminal runs the command on descriptors 3 to 5, in the engine's process group.

@@ -111,6 +111,14 @@ func (s *supervision) execute(args []string, lock *workdir.Lock) error {
 	cmd.Env = s.job.Env
 	// The command keeps the lock should we be killed.
 	cmd.ExtraFiles = []*os.File{lock.File()}
+	if s.job.Lifeline != "" {
+		lifeline, err := os.OpenFile(s.job.Lifeline, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			return fmt.Errorf("cannot reach the providers that were kept running: %w", err)
+		}
+		defer lifeline.Close()
+		cmd.ExtraFiles = append(cmd.ExtraFiles, lifeline)
+	}
 	followers, err := s.connect(cmd)
 	if err != nil {
 		return err

@@ -1,0 +1,183 @@
+// Package kept keeps one module's providers running from one Terraform command
+// to the next, since Terraform would start each several times for every command.
+//
+// A provider's process holds one configuration, so the caller names only those
+// that provably have no more. Whatever cannot be kept, for any reason, is left
+// for Terraform to start, and to report on.
+package kept
+
+import (
+	"context"
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/terrace/terrace/plugins/terraform/providers"
+	"github.com/terrace/terrace/plugins/terraform/workdir"
+)
+
+// Switch is the environment variable that, set to "false" or "0", leaves everything to Terraform.
+const Switch = "TERRACE_KEEP_PROVIDERS"
+
+const (
+	reattachVariable = "TF_REATTACH_PROVIDERS"
+	// Generous guesses of the memory that a process needs, given the lazier collector.
+	terraformMemory, memoryPerStateByte  = 256 << 20, 200
+	providerMemory, memoryPerProgramByte = 64 << 20, 2
+)
+
+// memory is the half of the machine's, or of the container's, that all executions of this process share.
+var memory = sync.OnceValue(func() *semaphore.Weighted {
+	total, _ := memlimit.FromSystem() // with none known, nothing is kept
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, limit)
+	}
+	return semaphore.NewWeighted(int64(min(total/2, math.MaxInt64)))
+})
+
+// Pool holds what one execution has learnt of providers' programs.
+type Pool struct {
+	verifier providers.Verifier
+	// unfit holds the addresses of those that did not start as asked.
+	unfit sync.Map
+}
+
+// Providers are those of one initialised root module, which runs one command
+// at a time. A nil *Providers keeps nothing.
+type Providers struct {
+	Pool *Pool
+	// Work holds the root module, whose path is Root.
+	Work workdir.Dir
+	Root string
+	// Single reports whether the provider of an address may be kept.
+	Single func(address string) bool
+	// StateSize returns the length of the module's state.
+	StateSize func() int
+	// Note is told of each provider that starts.
+	Note func(message string)
+
+	// The rest is set while the providers run.
+	reserved  int64
+	env       []string
+	attached  Attachment
+	watchdog  *watchdog
+	processes []*process
+}
+
+// Attachment is what a command needs to use the providers.
+type Attachment struct {
+	// Env is to be added to its environment.
+	Env []string
+	// Lifeline, if set, is a named pipe that it must hold open for writing.
+	Lifeline string
+}
+
+// Attach starts the providers for a command with an environment, unless they are running with the same.
+func (p *Providers) Attach(ctx context.Context, env []string) Attachment {
+	if p == nil || forbidden(env) {
+		return Attachment{}
+	}
+	if p.reserved > 0 && slices.Equal(env, p.env) && !slices.ContainsFunc(p.processes, (*process).ended) {
+		return p.attached
+	}
+	if crashes := p.Stop(); crashes != "" {
+		p.Note(crashes)
+	}
+	packages := providers.Installed(p.Root)
+	if needed := p.estimate(packages); memory().TryAcquire(needed) {
+		p.reserved, p.env = needed, slices.Clone(env)
+		p.start(ctx, slices.DeleteFunc(packages, func(found providers.Package) bool { return !p.Single(found.Address) }))
+	}
+	return p.attached
+}
+
+// forbidden also tells a user who attaches providers of their own, or who wants logs, which pass through Terraform.
+func forbidden(env []string) bool {
+	values := map[string]string{}
+	for _, entry := range env {
+		name, text, _ := strings.Cut(entry, "=")
+		values[name] = text
+	}
+	for name, text := range values {
+		if text != "" && (name == reattachVariable || strings.HasPrefix(name, "TF_LOG")) {
+			return true
+		}
+	}
+	return values[Switch] == "0" || strings.EqualFold(values[Switch], "false")
+}
+
+func (p *Providers) estimate(packages []providers.Package) int64 {
+	needed := terraformMemory + memoryPerStateByte*int64(p.StateSize())
+	for _, found := range packages {
+		each := providerMemory + memoryPerProgramByte*found.Size
+		if needed += each; !p.Single(found.Address) {
+			needed += 2 * each // Terraform starts one for each configuration
+		}
+	}
+	return needed
+}
+
+func (p *Providers) start(ctx context.Context, packages []providers.Package) {
+	// Unasked, a provider formats every trace message for Terraform to throw away.
+	p.attached.Env = []string{"TF_LOG_SDK=off"}
+	if !slices.ContainsFunc(p.env, func(entry string) bool { return strings.HasPrefix(entry, "GOGC=") }) {
+		p.attached.Env = append(p.attached.Env, "GOGC=400")
+	}
+	if len(packages) == 0 {
+		return
+	}
+	var err error
+	if p.watchdog, err = startWatchdog(p.Work, p.env); err != nil {
+		p.Note("no provider is kept running: " + err.Error())
+		return
+	}
+	started := make([]*process, len(packages))
+	failures := make([]error, len(packages))
+	var starting sync.WaitGroup
+	for at, found := range packages {
+		if _, unfit := p.Pool.unfit.Load(found.Address); !unfit {
+			starting.Go(func() { started[at], failures[at] = p.launch(ctx, found) })
+		}
+	}
+	starting.Wait()
+	reattach := map[string]reattachment{}
+	for at, found := range packages {
+		if failures[at] != nil {
+			p.Note(found.Address + " is not kept running: " + failures[at].Error())
+		} else if started[at] != nil {
+			p.Note("keeping " + found.Address + " running")
+			p.processes, reattach[found.Address] = append(p.processes, started[at]), started[at].reattachment
+		}
+	}
+	if len(reattach) > 0 {
+		text, _ := json.Marshal(reattach) // numbers and strings always encode
+		p.attached = Attachment{append(p.attached.Env, reattachVariable+"="+string(text)), p.watchdog.path}
+	}
+}
+
+// Stop ends the providers, and returns what they printed if they had crashed.
+// Those of a command that has outlived its supervisor end when it does.
+func (p *Providers) Stop() (crashes string) {
+	if p == nil || p.reserved == 0 {
+		return ""
+	}
+	_, inUse := p.Work.Busy()
+	for _, running := range p.processes {
+		if !inUse {
+			running.kill()
+			crashes += running.crash()
+		}
+		running.stderr.Close()
+	}
+	if p.watchdog != nil {
+		p.watchdog.release(inUse)
+	}
+	memory().Release(p.reserved)
+	p.reserved, p.attached, p.watchdog, p.processes = 0, Attachment{}, nil, nil
+	return strings.TrimSpace(crashes)
+}
