@@ -30,7 +30,8 @@ func newOperator(t *testing.T, engine string) *operator {
 	o.dir, err = os.MkdirTemp("/tmp", "u")
 	o.check(err)
 	o.temp = o.path("tmp")
-	o.env = append(environment(engine, o.dir), "TMPDIR="+o.temp, "LEDGER="+o.path("ledger"))
+	o.env = append(environment(engine, o.dir), "TMPDIR="+o.temp, "LEDGER="+o.path("ledger"),
+		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(o.temp, "data-race")) // found as a file left behind
 	o.check(errors.Join(os.Mkdir(o.temp, 0o700), os.CopyFS(o.path("bp"), os.DirFS("testdata/faults/fixtures"))))
 	t.Cleanup(func() {
 		if err := errors.Join(leftBehind(o.temp), os.RemoveAll(o.dir)); err != nil {

@@ -161,8 +161,8 @@ func TestScriptThatOutlivesTheEngineIsWaitedFor(t *testing.T) {
 	if dir := os.Getenv("DOOMED_IN"); dir != "" {
 		b.dir = dir
 		b.begin()
-		// The first wait is for the process that takes over the lock.
-		t.Fatal(b.run(`until [ "$(pgrep -P $PPID | wc -l)" -ge 2 ]; do sleep 0.05; done
+		// The first wait is for the lock to name the script.
+		t.Fatal(b.run(`until grep -rq "process $$" "$DOOMED_IN"/.scripts/*.lock; do sleep 0.05; done
 			printf $$ > "$DOOMED_IN/pid"; kill -9 $PPID; read line < "$DOOMED_IN/gate"; echo first > "$DOOMED_IN/order"`, "").err)
 	}
 	must(t, os.Mkdir(b.dir, 0o700))
