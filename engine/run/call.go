@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
@@ -90,6 +92,23 @@ func (s *Sequence) Call(c Call) (result plugins.Result, err error) {
 	return result, err
 }
 
+// Together runs relationship operations at once, as far as the parallelism allows, and returns each one's error.
+func (s *Sequence) Together(calls []Call) []error {
+	var group errgroup.Group
+	if group.SetLimit(s.Run.Options.Parallelism); s.Run.Options.DryRun {
+		group.SetLimit(1) // so that they are listed in order
+	}
+	errs := make([]error, len(calls))
+	for at, c := range calls {
+		group.Go(func() error {
+			_, errs[at] = s.Call(c)
+			return nil
+		})
+	}
+	_ = group.Wait() // the errors are in errs
+	return errs
+}
+
 func (s *Sequence) perform(c Call) (plugins.Result, error) {
 	r := s.Run
 	entry := store.JournalEntry{Step: s.step(c), Status: store.StepRunning, Note: c.Operation.Plugin}
@@ -129,6 +148,14 @@ func Withheld(err error) bool { return errors.Is(err, ErrCancelled) || errors.Is
 // attempt runs the operation once, and keeps what it changed whether or not it succeeds.
 // The plans that it has approved join granted, which bounds the attempts after it.
 func (s *Sequence) attempt(c Call, number int, granted *[]*plugins.Plan) (plugins.Result, error) {
+	// A hook runs inside another operation, and shares its slot.
+	if !c.hook {
+		s.Run.slots <- struct{}{}
+		defer func() { <-s.Run.slots }()
+		if s.Run.Signals.Stop.Err() != nil {
+			return plugins.Result{}, ErrCancelled
+		}
+	}
 	runner, err := s.runner(c.Operation.Plugin)
 	if err != nil {
 		return plugins.Result{}, &plugins.FinalError{Err: err}
@@ -163,6 +190,8 @@ func (s *Sequence) attempt(c Call, number int, granted *[]*plugins.Plan) (plugin
 func (s *Sequence) runner(plugin string) (plugins.Runner, error) {
 	runner, err := s.Run.runner(plugin)
 	if err == nil {
+		s.Run.mu.Lock()
+		defer s.Run.mu.Unlock()
 		if s.used == nil {
 			s.used = map[string]plugins.Runner{}
 		}

@@ -146,12 +146,13 @@ func (r *Run) block(i, cause *deploy.Instance, err error) {
 	r.progress(i, Blocked)
 }
 
-// Sequence is a task at work. One goroutine uses it.
+// Sequence is a task at work. Only [Sequence.Together] uses it from several goroutines.
 type Sequence struct {
 	Run      *Run
 	Instance *deploy.Instance
 	phase    string
-	used     map[string]plugins.Runner
+	// used is guarded by the run's lock.
+	used map[string]plugins.Runner
 	// prepared is set once before_plan has run, and applied once the call at hand has had changes approved.
 	prepared, applied bool
 }

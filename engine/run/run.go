@@ -81,6 +81,8 @@ type Run struct {
 	// earlier is the journal of the attempts that this one resumes.
 	earlier map[string]store.JournalEntry
 	asking  chan struct{}
+	// slots bounds operations, of which one task can run several at once.
+	slots chan struct{}
 
 	mu      sync.Mutex // guards the fields below, and calls of Event and Progress
 	runners map[string]plugins.Runner
@@ -105,6 +107,7 @@ func Start(config Config) (*Run, error) {
 	if r.Options.Parallelism <= 0 {
 		r.Options.Parallelism = DefaultParallelism
 	}
+	r.slots = make(chan struct{}, r.Options.Parallelism)
 	var err error
 	if r.secrets, err = r.Deployment.Concealed(); err != nil {
 		return nil, err

@@ -161,23 +161,29 @@ func byTarget(operation string, links []deploy.Link) (groups [][]deploy.Link) {
 	return groups
 }
 
-// links runs a relationship operation on both sides of links. Among the calls
-// for one target node none depends on another, so a failure holds back only later nodes.
-func (p passage) links(name string, links []deploy.Link) (failure error) {
+// links runs a relationship operation on both sides of links. A failure holds back later target nodes.
+func (p passage) links(name string, links []deploy.Link) error {
 	for _, group := range byTarget(name, links) {
-		for _, link := range group {
-			for _, call := range p.linkCalls(name, link) {
-				_, err := p.Call(call)
-				if failure = cmp.Or(failure, err); run.Withheld(err) {
-					return failure
-				}
-			}
-		}
-		if failure != nil {
-			break
+		if _, err := p.together(name, group); err != nil {
+			return err
 		}
 	}
-	return failure
+	return nil
+}
+
+// together runs a relationship operation on all of links at once, and returns those that got through.
+func (p passage) together(name string, links []deploy.Link) (done []deploy.Link, failure error) {
+	var calls []run.Call
+	for _, link := range links {
+		calls = append(calls, p.linkCalls(name, link)...)
+	}
+	failed := map[string]bool{}
+	for at, err := range p.Together(calls) {
+		if err != nil {
+			failure, failed[calls[at].Link.Key()] = cmp.Or(failure, err), true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(links), func(link deploy.Link) bool { return failed[link.Key()] }), failure
 }
 
 // linkCalls returns the mapped calls of a link's source side and target side.
@@ -197,25 +203,13 @@ func (p passage) linkCalls(name string, link deploy.Link) (calls []run.Call) {
 // relink establishes or unlinks links of an instance that otherwise stays as it is.
 func (p passage) relink(name string, links []deploy.Link) error {
 	for _, group := range byTarget(name, links) {
-		done, err := p.untilFailure(name, group)
+		done, err := p.together(name, group)
 		p.Update(func(facts *deploy.Facts) { facts.SetLinked(done, name == establish) })
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// untilFailure runs a relationship operation link by link, and returns those that it got through.
-func (p passage) untilFailure(name string, links []deploy.Link) ([]deploy.Link, error) {
-	for at, link := range links {
-		for _, call := range p.linkCalls(name, link) {
-			if _, err := p.Call(call); err != nil {
-				return links[:at], err
-			}
-		}
-	}
-	return links, nil
 }
 
 // operations runs a node's operations in turn.

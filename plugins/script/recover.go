@@ -16,7 +16,8 @@ func recoverAll(ctx context.Context, recovery plugins.Recovery) error {
 	w := newWorkspace("", recovery.Dir)
 	locks, _ := fs.Glob(os.DirFS(w.notes), "*"+lockSuffix) // the pattern is sound
 	for _, name := range locks {
-		warn := func(message string) { recovery.Warn(strings.TrimSuffix(name, lockSuffix), message) }
+		owner, _, _ := strings.Cut(strings.TrimSuffix(name, lockSuffix), lockSeparator)
+		warn := func(message string) { recovery.Warn(owner, message) }
 		lock, err := child.AwaitLock(ctx, filepath.Join(w.notes, name), warn)
 		if err != nil {
 			return err

@@ -21,8 +21,9 @@ import (
 var pythonFiles embed.FS
 
 const (
-	tempPrefix = "terrace-scripts-"
-	lockSuffix = ".lock"
+	tempPrefix    = "terrace-scripts-"
+	lockSuffix    = ".lock"
+	lockSeparator = "@"
 	// maxTempDir leaves room for our names in a socket's path, which has 104 bytes on macOS.
 	maxTempDir = 60
 )
@@ -100,13 +101,12 @@ func (w *workspace) lock(ctx context.Context, op *plugins.Operation) (*os.File, 
 	if err := w.create(); err != nil {
 		return nil, err
 	}
-	// The relationships of many sources may act on one target at once.
-	owner := op.Instance
+	name := filepath.Base(op.Instance.Dir)
+	// Relationship operations run side by side, so each has a lock of its own.
 	if op.Source != nil {
-		owner = op.Source
+		name = filepath.Base(op.Source.Dir) + lockSeparator + rand.Text()
 	}
-	name := filepath.Join(w.notes, filepath.Base(owner.Dir)+lockSuffix)
-	return child.AwaitLock(ctx, name, func(message string) { op.Log(plugins.Warn, message) })
+	return child.AwaitLock(ctx, filepath.Join(w.notes, name+lockSuffix), func(message string) { op.Log(plugins.Warn, message) })
 }
 
 func writeRunnable(name string, content []byte, mode os.FileMode) error {
