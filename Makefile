@@ -40,6 +40,12 @@ chaos: tools
 race: tools
 	go test -race -timeout 2h ./...
 
+# The figures of docs/speed.md; BENCH=-h lists the flags. Its tools are large, and lie apart from the tests'.
+bench: terrace
+	@go run ./tools/fetch .tools/bench terraform terragrunt \
+		terraform-provider-random terraform-provider-local terraform-provider-time terraform-provider-aws
+	go run ./bench $(BENCH)
+
 # Three modules that need no cloud account and no provider.
 demo: terrace
 	@$(FETCH) terraform
