@@ -3,6 +3,7 @@ package blueprint
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/terrace/terrace/blueprint/grammar"
 	"github.com/terrace/terrace/blueprint/value"
@@ -47,7 +48,6 @@ type binder struct {
 	*evaluator
 	guards      *guardReader
 	budget      budget
-	links       int
 	secrets     map[string]bool
 	outputsRead map[Reference]bool
 	// declared holds the default count of each node and scaling group.
@@ -136,7 +136,9 @@ func (b *binder) bindNodes(nodes []*Node) {
 		shared = append(shared, b.guards.planChecks(b.fold(checks, scope{}))...)
 	}
 	b.noteOutputReads(b.blueprint.outputReads)
-	b.dropUnmatched(nodes)
+	if b.dropUnmatched(nodes); !b.admitLinks(nodes) {
+		return
+	}
 	for _, node := range nodes {
 		if b.full() {
 			return
@@ -148,12 +150,37 @@ func (b *binder) bindNodes(nodes []*Node) {
 	b.bound.roster.setReferences(b.bound.Nodes)
 	placed := make(map[*Node]bool, len(b.bound.Nodes))
 	for _, node := range b.bound.Nodes {
-		b.checkOwnOutputs(node)
+		b.bound.roster.checkOwnOutputs(node, b.reporter)
 		// What was meant for a remote host must not come to run here instead.
 		if host := b.nodes[node.ID].Host; findHost(node, b.bound.nodes, placed) == "" && host != "" {
 			b.errorf(node.Pos, "give it the same when as its container", "%s cannot stay without its host %q", node.subject(), host)
 		}
 	}
+}
+
+// admitLinks counts what names such as network.* will come to, before any of it is built.
+func (b *binder) admitLinks(nodes []*Node) bool {
+	links := 0
+	count := func(name string) {
+		if family, all := strings.CutSuffix(name, keyMark+everyKey); all {
+			links += len(b.families[family])
+		}
+	}
+	for at := 0; at < len(nodes) && len(b.families) > 0; at++ {
+		for _, r := range nodes[at].Relationships {
+			count(r.named.raw.Text())
+		}
+		nodes[at].Properties.eachCall(func(pos Pos, c *call) {
+			for _, read := range c.reads(pos) {
+				count(read.Node)
+			}
+		})
+		if links > maxLinks {
+			b.errorf(nodes[at].Pos, "name the one with the same key, without .*", "the nodes have more than the limit of %d links between them", maxLinks)
+			return false
+		}
+	}
+	return true
 }
 
 func (b *binder) bindNode(node Node, shared []PlanCheck) *Node {
@@ -192,10 +219,6 @@ func (b *binder) bindRelationships(node *Node) {
 		targets, _, err := b.find(r.named.raw.Text(), node.ID)
 		if _, leftOut := errors.AsType[absent](err); !leftOut {
 			b.fail(r.named.pos, err)
-		}
-		if b.links += len(targets); b.links > maxLinks {
-			b.errorf(r.Pos, "", "the nodes have more than the limit of %d relationships between them", maxLinks)
-			return
 		}
 		for _, target := range targets {
 			node.Relationships = append(node.Relationships, b.bindRelationship(*r, end{node: node.ID}, target.ID))

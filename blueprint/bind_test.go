@@ -28,6 +28,22 @@ inputs:
 	same(t, must(b.ConvertInputs(given))(t), `{"i":3,"f":1e3,"b":false,"s":"007","u":"3","d":{"k":1},"l":["a",1],"one":["on"],"ports":[80],"none":[],"file":"3"}`)
 }
 
+func TestAnExpressionReadsUntypedTextAsItsDefaultsKind(t *testing.T) {
+	b := parse(t, terrace+`inputs: {b: {default: true}, n: {default: 1}, l: {default: []}, m: {default: {}}, s: {default: a}, odd: {default: 1}, none: {}}
+outputs: {o: {value: [{expr: inputs}, {expr: inputs.m.k}, {get_input: b}]}}`)
+	inputs := must(b.ConvertInputs(pairs("b", "false", "n", "2.5", "l", "[x]", "m", "{k: 1}", "s", "3", "odd", "auto", "none", "true")))(t)
+	same(t, must(b.Bind(inputs))(t).Outputs[0].Value.Raw(), `[{"b":false,"l":["x"],"m":{"k":1},"n":2.5,"none":"true","odd":"auto","s":"3"},1,"false"]`)
+}
+
+func TestPatternsAreSpeltAsInPython(t *testing.T) {
+	for _, pattern := range []string{`[a-z]{,3}$`, `(?P<x>a)(?P=x)b\Z`, `(?u)\w+`, `aab(\{,3})?$`} {
+		b := parse(t, terrace+"inputs: {n: {constraints: [{pattern: '"+pattern+"'}]}}")
+		must(b.Bind(yaml(t, "n: aab")))(t)
+		_, err := b.Bind(yaml(t, "n: '-aab'"))
+		refused(t, err, "breaks the constraint pattern")
+	}
+}
+
 func TestParameters(t *testing.T) {
 	bound := bind(t, terrace, "")
 	workflows := bound.Blueprint.Workflows
@@ -51,6 +67,8 @@ func TestCreateRefusals(t *testing.T) {
 		{"inputs: {n: {type: list, item_type: integer}}", "n: [1, a]", "each item"},
 		{"inputs: {n: {default: a}}\noutputs: {o: {value: {get_input: n, type: integer}}}", "", "must give type integer"},
 		{"inputs: {a: {default: {get_input: b}}, b: {default: {get_input: a}}}\noutputs: {o: {value: {get_input: a}}}", "", `input "a" -> input "b" -> input "a"`},
+		{"inputs: {n: {}}\noutputs: {o: {value: {expr: 1 / inputs.n}}}", "n: 0", "division by zero"},
+		{"inputs: {n: {}}\noutputs: {o: {value: {expr: '\"a\" + inputs.n'}}}", "n: 0", "use string(x)"},
 		{"outputs: {o: {value: {string_split: [a, b, 5]}}}", "", "has no part 5"},
 		{"inputs: {m: {required: false}}\noutputs: {o: {value: {merge: [{get_input: m}]}}}", "", "merge cannot take null"},
 		{"inputs: {on_: {}}\n" + node("when: inputs.on_"), "on_: 'false'", "must give type boolean"},

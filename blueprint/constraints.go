@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -36,6 +38,9 @@ func (p *parser) constraints(list item) []constraint {
 			p.fail(body.Pos, err)
 			continue
 		}
+		if slices.Contains([]string{"filter_id", "labels", "tenants", "name_pattern", "deployment_id"}, c.operator) {
+			p.add(SeverityWarning, body.Pos, "the constraint "+c.operator+" is not enforced", "valid_values and pattern are")
+		}
 		p.checkLater(c.argument, site{near: body.Pos})
 		constraints = append(constraints, c)
 	}
@@ -63,9 +68,24 @@ func (c constraint) checkArgument() error {
 	return nil
 }
 
+// pythonForms finds each escape, and what else Python spells otherwise than the library.
+var pythonForms = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\\.|\(\?P<|\(\?P=\w+\)|\(\?u\)|\{,\d*\}`)
+})
+
+func respell(form string) string {
+	if name, ok := strings.CutPrefix(form, "(?P="); ok {
+		return `\k<` + strings.TrimSuffix(name, ")") + ">"
+	}
+	if most, ok := strings.CutPrefix(form, "{,"); ok {
+		return "{0," + most
+	}
+	return cmp.Or(map[string]string{`\Z`: `\z`, `\_`: "_", "(?P<": "(?<", "(?u)": "(?:)"}[form], form)
+}
+
 // compilePattern compiles a Python regular expression, which may look ahead, to match at the start.
 func compilePattern(pattern string) (*regexp2.Regexp, error) {
-	pattern = strings.NewReplacer(`\\`, `\\`, `\(`, `\(`, `(?P<`, `(?<`, `\Z`, `\z`, `\_`, `_`).Replace(pattern)
+	pattern = pythonForms().ReplaceAllStringFunc(pattern, respell)
 	if _, err := regexp2.Compile(pattern); err != nil {
 		return nil, err
 	}
@@ -149,7 +169,7 @@ func (c constraint) holds(v value.Value) (bool, error) {
 	case "pattern":
 		return matches(argument.Text(), v)
 	}
-	// The rest only filter the objects that Cloudify's console offers.
+	// The rest are about the objects of a Cloudify manager.
 	return true, nil
 }
 

@@ -107,16 +107,3 @@ func (r *roster) dropUnmatched(nodes []*Node) {
 		node.Properties = node.lessDefaultVariables(names...)
 	}
 }
-
-// checkOwnOutputs refuses a default that makes a module read its own output. Only a
-// variable is dropped unasked: without its backend or provider, a module would act on the wrong place.
-func (b *binder) checkOwnOutputs(node *Node) {
-	node.Properties.eachCall(func(pos Pos, c *call) {
-		if !c.shared || !c.readsOutputs() {
-			return
-		}
-		if slices.ContainsFunc(b.callReads(c, pos), func(read Reference) bool { return read.Node == node.ID }) {
-			b.errorf(pos, "set that field on the node itself, to a value of its own or to null", "this default makes %s read its own output", node.subject())
-		}
-	})
-}

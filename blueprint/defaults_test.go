@@ -2,10 +2,12 @@ package blueprint_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/terrace/terrace/blueprint"
+	"github.com/terrace/terrace/blueprint/value"
 )
 
 func config(bound *blueprint.Bound, node string, fields ...string) string {
@@ -197,4 +199,38 @@ node_templates:
   p: {type: cloudify.nodes.terraform.Module, properties: {hooks: {}}}
 `))
 	refused(t, err, "module_defaults is not part of", "for_each is not part of", "hooks is not part of", "retry is not part of", `has no property "hooks"`)
+}
+
+// However a module's settings are shared out between it and the defaults, it ends up with the same.
+func TestDefaultsAndNodeAddUpToTheWhole(t *testing.T) {
+	var share func(random *rand.Rand, depth int) (whole, own, shared value.Value)
+	share = func(random *rand.Rand, depth int) (whole, own, shared value.Value) {
+		whole, own, shared = value.Map(), value.Map(), value.Map()
+		for _, key := range []string{"a", "b", "c"} {
+			leaf := value.List(value.Int(random.IntN(100)))
+			switch random.IntN(4 + depth) {
+			case 0:
+				whole, own = whole.With(key, leaf), own.With(key, leaf)
+			case 1:
+				whole, shared = whole.With(key, leaf), shared.With(key, leaf)
+			case 2:
+				whole, own, shared = whole.With(key, leaf), own.With(key, leaf), shared.With(key, value.Strings("overridden"))
+			case 3:
+				own, shared = own.With(key, value.Null()), shared.With(key, leaf)
+			default:
+				w, o, s := share(random, depth-1)
+				whole, own, shared = whole.With(key, w), own.With(key, o), shared.With(key, s)
+			}
+		}
+		return whole, own, shared
+	}
+	forSeeds(t, func(t *testing.T, random *rand.Rand) {
+		whole, own, shared := share(random, 3)
+		text := fmt.Sprintf("module_defaults: {variables: %s, backend: {options: %[1]s}}\n"+
+			"node_templates: {m: {type: terraform.Module, properties: {variables: %s, backend: {options: %[2]s}}}}", shared.JSON(), own.JSON())
+		got := bind(t, terrace+text, "").Node("m").Properties.Raw().Get("resource_config")
+		if !got.Get("backend", "options").Equal(whole) || !value.Merge(got.Get("default_variables"), got.Get("variables")).Equal(whole) {
+			t.Errorf("%s\ngives %s\nwant %s", text, got, whole)
+		}
+	})
 }

@@ -74,7 +74,7 @@ func (f *filler) bounded(filled Term) Term {
 func (f *filler) members(given, inherited Term, s *schema, path string) []member {
 	for _, m := range given.members() {
 		if s.byName[m.key] == nil && !f.full() {
-			f.errorf(cmp.Or(m.pos, f.near), cmp.Or(choose(m.key, s.names()), "its type does not declare it"), "%s has no property %q", f.subject, join(path, m.key))
+			f.errorf(cmp.Or(m.pos, f.near), s.hintFor(m.key), "%s has no property %q", f.subject, join(path, m.key))
 		}
 	}
 	external := f.isExternal(given, inherited, s)
@@ -92,6 +92,16 @@ func (f *filler) members(given, inherited Term, s *schema, path string) []member
 		}
 	}
 	return members
+}
+
+// hintFor says what to do about an undeclared property.
+func (s *schema) hintFor(key string) string {
+	for _, d := range s.order {
+		if d.name == resourceConfig && d.fields != nil && d.fields.byName[key] != nil {
+			return "move it into " + resourceConfig
+		}
+	}
+	return cmp.Or(choose(key, s.names()), "its type does not declare it")
 }
 
 func (f *filler) field(given, inherited Term, d *declaration, path string) (Term, bool) {

@@ -34,7 +34,11 @@ func (e *evaluator) expression(c *call, s scope) (Term, error) {
 	if errors.Is(err, errLater) {
 		e.capture(c, s)
 	} else if _, own := errors.AsType[*problem](err); err != nil && !own {
-		err = problemf("", "the expression failed: %v", err)
+		hint := ""
+		if strings.Contains(err.Error(), "invalid operation") {
+			hint = "nothing is converted unasked; use string(x) or int(x), or give the input a type"
+		}
+		err = problemf(hint, "the expression failed: %v", err)
 	}
 	return constant(Pos{}, v), err
 }
@@ -45,7 +49,7 @@ func (e *evaluator) declaredValue(c *call, path []string, s scope) (t Term, err 
 	case path[0] != "inputs":
 		t, err = e.ownValue(c, path, s)
 	case len(path) > 1:
-		t, err = e.readInput(c.qualify(path[1]), mapped(path[2:], value.String), s)
+		t, err = e.expressionInput(c.qualify(path[1]), mapped(path[2:], value.String), s)
 	default:
 		t, err = e.allInputs(c, s)
 	}
@@ -53,6 +57,23 @@ func (e *evaluator) declaredValue(c *call, path []string, s scope) (t Term, err 
 		return Term{}, nil
 	}
 	return t, err
+}
+
+// expressionInput reads the text of an input with no type as its default's kind, if it spells one.
+// Else, given -i cache=true, inputs.cache == true would quietly be false.
+func (e *evaluator) expressionInput(name string, path []value.Value, s scope) (Term, error) {
+	given, input := e.bound.inputs[name], e.blueprint.inputs[name]
+	if !given.is(value.KindString) || input.Type != "" {
+		return e.readInput(name, path, s)
+	}
+	typeName := parameterType(input.declared)
+	if typeName == "integer" {
+		typeName = "float"
+	}
+	if v := convertPair(given.raw, typeName, &declaration{}); fits(v, typeName) {
+		given = constant(given.pos, v.SensitiveIf(given.raw.IsSensitive()))
+	}
+	return e.descend(subject("input", name), given, path, s)
 }
 
 // ownValue reads each or node, which describe the node that the expression stands in.
@@ -82,7 +103,7 @@ func (e *evaluator) allInputs(c *call, s scope) (Term, error) {
 	var members []member
 	for _, input := range e.bound.Blueprint.Inputs {
 		if name, ok := strings.CutPrefix(input.Name, c.prefix); ok {
-			t, err := e.readInput(input.Name, nil, s)
+			t, err := e.expressionInput(input.Name, nil, s)
 			if err != nil {
 				return t, err
 			}

@@ -28,6 +28,9 @@ func TestLimits(t *testing.T) {
 	many := func(id string, count int, more string) string {
 		return fmt.Sprintf("  %s: {type: cloudify.nodes.Root, instances: {deploy: %d}, %s}\n", id, count, more)
 	}
+	families := func(more string) string {
+		return holder + "node_templates:\n  a: {type: T, for_each: 1..2000}\n  b: {type: T, for_each: 1..2000, " + more + "}\n"
+	}
 	dataTypes := func(count int) string {
 		return "data_types:\n  D0: {properties: {a: {default: 1}}}\n" + lines(count, "  D$N: {properties: {a: {type: D$P}, b: {type: D$P}}}")
 	}
@@ -42,6 +45,8 @@ func TestLimits(t *testing.T) {
 		{inputs(60, "{get_input: i$P}"), "deeper than the limit of 50"},
 		{"node_templates:\n" + many("a", 1000, "") + many("b", 1000, "relationships: [{type: cloudify.relationships.contained_in, target: a}]"), "limit of 100000 instances"},
 		{"node_templates:\n" + many("a", 2000, "") + many("b", 2000, "relationships: [{type: cloudify.relationships.depends_on, target: a}]"), "limit of 2000000 links"},
+		{families("relationships: [{type: cloudify.relationships.depends_on, target: a.*}]"), "limit of 2000000 links"},
+		{families("properties: {p: {get_output: [a.*, o]}}"), "limit of 2000000 links"},
 		{"node_templates:\n" + lines(500, "  n$N: {type: absent}"), "stopped at the limit of 200 errors"},
 	} {
 		_, err := create(sourceOf(terrace+c.text), value.Null())
@@ -55,6 +60,8 @@ func FuzzBlueprint(f *testing.F) {
 		f.Add(string(must(os.ReadFile(path))(f)))
 	}
 	f.Add(estate)
+	f.Add(strings.Replace(regions, "type: dict", "default: {eu: {}, us: {}}", 1))
+	f.Add(chain(2) + "module_defaults:\n  variables: {v: {get_output: [n1, x]}}\n  retry: {errors: [x]}\n  hooks:\n    on_error: |+\n      a\n      b\n")
 	f.Add(chain(2) + "plan_checks: [{rule: add > 0}]\nworkflows: {w: {steps: [{operation: stop, when: 'true'}]}}\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		d, err := create(sourceOf(text), value.Null())

@@ -30,11 +30,15 @@ func (p *parser) readNodes() {
 	written.dropUnmatched(p.Nodes)
 	written.setReferences(p.Nodes)
 	for _, node := range p.Nodes {
+		written.checkOwnOutputs(node, p.reporter)
 		node.eachOperationSet(p.placeOperations)
 	}
 }
 
 func (p *parser) readNode(node *Node, d *definition) {
+	if node.ID == "" {
+		p.errorf(node.Pos, "give it a name", "a node's id cannot be empty")
+	}
 	own := site{scope: scope{self: end{node: node.ID}}, near: node.Pos}
 	when := d.get("when")
 	node.when = when.file.condition(when.Node)
@@ -89,6 +93,10 @@ func (p *parser) readValues(node *Node, d *definition, t *derivedType) {
 func (p *parser) fillProperties(owner string, given Term, t *derivedType) Term {
 	near := given.pos
 	f := filler{reporter: p.reporter, subject: owner, near: near}
+	if t.shortFields != nil && given.raw.Get(resourceConfig).Len() > 0 {
+		p.errorf(given.At(resourceConfig).pos, "move its fields up, or use the type "+moduleType, "%s is a %s, which has no %s", owner, shortModuleType, resourceConfig)
+		given = given.without(resourceConfig)
+	}
 	members := f.members(given, Term{}, t.properties, "")
 	if t.shortFields != nil {
 		return f.bounded(lower(near, members, t.shortFields))

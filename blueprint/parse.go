@@ -41,6 +41,16 @@ type parser struct {
 
 // Parse reads and checks a blueprint with its imports. Its error is [Diagnostics].
 func Parse(src Source) (*Blueprint, error) {
+	b, err := ParsePartly(src)
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// ParsePartly is [Parse], except that an error comes with as much of the blueprint
+// as could be read, if any. That is fit only for finding further problems in.
+func ParsePartly(src Source) (*Blueprint, error) {
 	r := &reporter{sources: sources{}}
 	l := load(src, r)
 	if l.incomplete {
@@ -54,11 +64,13 @@ func Parse(src Source) (*Blueprint, error) {
 		defaults: map[string]*moduleDefaults{},
 	}
 	for _, f := range l.files {
-		p.mergeFile(f)
+		if p.mergeFile(f); !f.embedded {
+			p.warnOfLookalikes(f)
+		}
 	}
 	p.build()
 	if err := r.err(); err != nil {
-		return nil, err
+		return p.Blueprint, err
 	}
 	p.Warnings = r.sorted()
 	return p.Blueprint, nil

@@ -48,42 +48,53 @@ my dir/blueprint.yaml:12:15: unknown input "regoin"
 
 func TestRefusals(t *testing.T) {
 	node := func(body string) string { return "node_templates: {a: {type: cloudify.nodes.Root, " + body + "}}\n" }
+	module := func(body string) string {
+		return "node_templates: {a: {type: terraform.Module, properties: {" + body + "}}}\n"
+	}
 	output := func(v string) string { return node("") + "outputs: {o: {value: " + v + "}}\n" }
 	steps := func(list string) string { return node("") + "workflows: {w: {steps: [" + list + "]}}\n" }
 	for text, want := range map[string]string{
 		"imports: []": "has no tosca_definitions_version",
-		terrace + "imports: [plugin:cloudify-aws-plugin]":                         `does not have the plugin "cloudify-aws-plugin"`,
-		terrace + "imports: [part.yml]\n-- part.yaml --":                          `did you mean "part.yaml"?`,
-		terrace + "imports: [blueprint:x]":                                        "only be imported under a namespace",
-		terrace + "imports: [n--cloudify/types/types.yaml]":                       "cannot be given a namespace",
-		cloudify + "node_templates: {a: {type: terraform.Module}}":                "it needs tosca_definitions_version: terrace_1_0",
-		cloudify + "node_templates: {a: {type: cloudify.nodes.terraform.Module}}": "import plugin:cloudify-terraform-plugin",
-		terrace + "node_templates: {a: {type: cloudify.rest.Requests}}":           "cloudify-utilities-plugin only",
-		cloudify + node("protect: true"):                                          "protect is not part of cloudify_dsl_1_5",
-		terrace + "inputs: {a: {type: number}}":                                   `did you mean "float"?`,
-		terrace + "data_types: {D: {properties: {d: {type: D}}}}":                 "loop: D -> D",
-		terrace + node("interfaces: {i: {op: run.hs}}") + "-- run.sh --":          `did you mean "run.sh"?`,
-		terrace + node("interfaces: {i: {op: {timeout: -1}}}"):                    "timeout cannot be negative",
-		terrace + node("renamed_from: a"):                                         "still a node",
-		terrace + node("when: nodes.a.outputs.x"):                                 "when cannot read nodes",
-		terrace + node("when: {get_secret: x}"):                                   "when cannot use get_secret",
-		terrace + node("plan_checks: [{rule: destroys == 0}]"):                    "unknown name destroys",
-		terrace + "plan_checks: [{message: x}]":                                   "has no rule",
-		terrace + "resource_groups: {g: 'addresses == 1'}":                        "unknown name addresses",
-		terrace + output("{expr: 1 +}"):                                           "invalid expression",
-		terrace + output("{expr: nodes.b.outputs.x}"):                             `unknown node "b"`,
-		terrace + output("{expr: 'nodes[lower(\"A\")].outputs'}"):                 "a node that it names",
-		terrace + output("{expr: parameters.x}"):                                  "only a workflow's steps",
-		terrace + "inputs: {a: {default: {expr: inputs.b}}}":                      `unknown input "b"`,
-		terrace + steps("{operation: stap}"):                                      `did you mean "stop"?`,
-		terrace + steps("{operation: stop, node_ids: b}"):                         `unknown node "b"`,
-		terrace + steps("{operation: stop, where: 'stat == 1'}"):                  "unknown name stat",
-		terrace + steps("{operation: stop, when: parameters.x}"):                  `unknown parameter "x"`,
-		terrace + steps("{operation: stop, workflow: heal}"):                      "either an operation or a workflow",
-		terrace + steps("{workflow: instal}"):                                     `did you mean "install"?`,
-		terrace + steps("{workflow: scale}"):                                      `needs the parameter "scalable_entity_name"`,
-		terrace + steps("{workflow: heal, node_ids: [a]}"):                        `has no parameter "node_ids"`,
-		terrace + steps("{workflow: w}"):                                          "loop: w -> w",
+		terrace + "imports: [plugin:cloudify-aws-plugin]":                                                 `does not have the plugin "cloudify-aws-plugin"`,
+		terrace + "imports: [part.yml]\n-- part.yaml --":                                                  `did you mean "part.yaml"?`,
+		terrace + "imports: [blueprint:x]":                                                                "only be imported under a namespace",
+		terrace + "imports: [n--cloudify/types/types.yaml]":                                               "cannot be given a namespace",
+		cloudify + "node_templates: {a: {type: terraform.Module}}":                                        "it needs tosca_definitions_version: terrace_1_0",
+		cloudify + "node_templates: {a: {type: cloudify.nodes.terraform.Module}}":                         "import plugin:cloudify-terraform-plugin",
+		terrace + "node_templates: {a: {type: cloudify.rest.Requests}}":                                   "cloudify-utilities-plugin only",
+		cloudify + node("protect: true"):                                                                  "protect is not part of cloudify_dsl_1_5",
+		terrace + "inputs: {a: {type: number}}":                                                           `did you mean "float"?`,
+		terrace + "data_types: {D: {properties: {d: {type: D}}}}":                                         "loop: D -> D",
+		terrace + node("interfaces: {i: {op: run.hs}}") + "-- run.sh --":                                  `did you mean "run.sh"?`,
+		terrace + node("interfaces: {i: {op: {timeout: -1}}}"):                                            "timeout cannot be negative",
+		terrace + node("renamed_from: a"):                                                                 "still a node",
+		terrace + node("when: nodes.a.outputs.x"):                                                         "when cannot read nodes",
+		terrace + node("when: {get_secret: x}"):                                                           "when cannot use get_secret",
+		terrace + node("plan_checks: [{rule: destroys == 0}]"):                                            "unknown name destroys",
+		terrace + "plan_checks: [{message: x}]":                                                           "has no rule",
+		terrace + "resource_groups: {g: 'addresses == 1'}":                                                "unknown name addresses",
+		terrace + output("{expr: 1 +}"):                                                                   "invalid expression",
+		terrace + output("{expr: nodes.b.outputs.x}"):                                                     `unknown node "b"`,
+		terrace + output("{expr: 'nodes[lower(\"A\")].outputs'}"):                                         "a node that it names",
+		terrace + output("{expr: parameters.x}"):                                                          "only a workflow's steps",
+		terrace + "inputs: {a: {default: {expr: inputs.b}}}":                                              `unknown input "b"`,
+		terrace + node("source: m"):                                                                       "move it into properties",
+		terrace + node("depends_on: [b]"):                                                                 "write relationships:",
+		terrace + "inputs: {env: dev}":                                                                    "write {default: VALUE}",
+		terrace + "node_templates: {'': {type: cloudify.nodes.Root}}":                                     "id cannot be empty",
+		terrace + module("resource_config: {source: m}"):                                                  "move its fields up",
+		terrace + module("variables: {v: {get_output: [a, o]}}"):                                          "read its own output",
+		terrace + module("variables: {v: {get_output: [SELF, o]}}"):                                       "read its own output",
+		terrace + "node_templates: {a: {type: cloudify.nodes.terraform.Module, properties: {source: m}}}": "move it into resource_config",
+		terrace + steps("{operation: stap}"):                                                              `did you mean "stop"?`,
+		terrace + steps("{operation: stop, node_ids: b}"):                                                 `unknown node "b"`,
+		terrace + steps("{operation: stop, where: 'stat == 1'}"):                                          "unknown name stat",
+		terrace + steps("{operation: stop, when: parameters.x}"):                                          `unknown parameter "x"`,
+		terrace + steps("{operation: stop, workflow: heal}"):                                              "either an operation or a workflow",
+		terrace + steps("{workflow: instal}"):                                                             `did you mean "install"?`,
+		terrace + steps("{workflow: scale}"):                                                              `needs the parameter "scalable_entity_name"`,
+		terrace + steps("{workflow: heal, node_ids: [a]}"):                                                `has no parameter "node_ids"`,
+		terrace + steps("{workflow: w}"):                                                                  "loop: w -> w",
 	} {
 		_, err := blueprint.Parse(sourceOf(text))
 		refused(t, err, want)
@@ -93,6 +104,20 @@ func TestRefusals(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	b := parse(t, terrace+"inputs: {a: {}, a: {}}\nworkflows: {heal: default_workflows.x}\n")
 	refused(t, b.Warnings, `2:17: warning: the key "a" is repeated`, `3:13: warning: "heal" is built in`)
+	b = parse(t, cloudify+`inputs: {d: {type: deployment_id, constraints: [{tenants: [t]}]}}
+outputs: {o: {value: [{get_inputs: d}, {get_atribute: [a, b]}, {get_output: [a, b]}, {get_state: 1}, {expr: x}, {strings: 1}]}}`)
+	refused(t, b.Warnings, "tenants is not enforced", `did you mean "get_input"?`, `did you mean "get_attribute"?`, "get_output is no function of cloudify_dsl_1_5")
+	same(t, len(b.Warnings), "4")
+}
+
+func TestAPartlyReadBlueprintCanBeCheckedFurther(t *testing.T) {
+	b, err := blueprint.ParsePartly(sourceOf(terrace + `node_templates:
+  a: {type: terraform.Module, properties: {source: m, sorce_path: x}}
+  b: {type: nonsense}
+outputs: {o: {value: {get_output: [a, x]}}}`))
+	refused(t, err, "sorce_path", "nonsense")
+	same(t, b.Node("a").Properties.At("resource_config", "source").Raw(), `"m"`)
+	same(t, len(b.OutputReads()), "1")
 }
 
 func TestShortFormLowersToTheLongOne(t *testing.T) {

@@ -47,6 +47,26 @@ func (r *roster) reads(node *Node, terms ...Term) []Reference {
 	return found
 }
 
+// checkOwnOutputs refuses a module whose properties read its own outputs, as it could never be
+// applied. An expression may not come to that branch, so only a default's is refused, once it is folded.
+func (r *roster) checkOwnOutputs(node *Node, report *reporter) {
+	if !node.IsA(moduleType) || node.isFamily() {
+		return
+	}
+	node.Properties.eachCall(func(pos Pos, c *call) {
+		name, _ := c.literal(0)
+		isOwn := func(read Reference) bool { return read.Node == node.ID }
+		switch {
+		case c.name != "get_output" && (c.name != "expr" || !c.shared || r.families == nil):
+		case name != self && !slices.ContainsFunc(r.callReads(c, pos), isOwn):
+		case c.shared:
+			report.errorf(pos, "set that field on the node itself, to a value of its own or to null", "this default makes %s read its own output", node.subject())
+		default:
+			report.errorf(cmp.Or(pos, node.Pos), "it has none until it is applied", "the properties of %s read its own output", node.subject())
+		}
+	})
+}
+
 func (c *call) readsOutputs() bool { return c.name == "expr" || c.name == "get_output" }
 
 // callReads is [call.reads] with each name replaced by the nodes that it means.

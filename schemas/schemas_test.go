@@ -64,8 +64,11 @@ func TestSchemaRejectsTypos(t *testing.T) {
 	const right = `
 tosca_definitions_version: terrace_1_0
 inputs: {env: {default: dev, constraints: [{valid_values: [dev]}]}}
+module_defaults: {backend: {name: pg}, retry: {errors: [x], attempts: {get_input: n}}, hooks: {on_error: page.sh}}
 node_templates:
   app:
+    for_each: inputs.regions
+    retry: {get_input: retry}
     type: terraform.Module
     protect: true
     plan_checks: [{rule: destroy == 0}]
@@ -81,6 +84,7 @@ outputs: {id: {value: 1}}
 	for word, typo := range map[string]string{
 		"terrace_1_0": "terrace_1", "node_templates": "nodes", "default": "defaults", "valid_values": "valid",
 		"protect: true": "protect: 1", "rule:": "rules:", "variables": "vars", ", target: net": "",
+		"backend": "backends", "attempts": "tries", "on_error": "on_failure", "inputs.regions": "3",
 		"max_retries": "retries", "operation:": "op:", "value: 1": "description: x",
 	} {
 		if validate(bytes.Replace([]byte(right), []byte(word), []byte(typo), 1)) == nil {

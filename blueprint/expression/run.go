@@ -3,6 +3,7 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"reflect"
 	"slices"
@@ -155,6 +156,9 @@ func (r *run) toValue(x any) (value.Value, error) {
 	case bool:
 		return value.Bool(x), nil
 	case float64:
+		if math.IsInf(x, 0) || math.IsNaN(x) {
+			return value.Null(), errors.New("the result is not a finite number, as after a division by zero")
+		}
 		return value.Float(x), nil
 	case int, int64, large:
 		return value.Number(fmt.Sprint(x))

@@ -48,7 +48,7 @@ func (c *checker) check(n *yamltree.Node, s shape) {
 	switch {
 	case n.IsNull() || len(s.kinds) == 0 || s.advisory:
 	case !slices.Contains(s.kinds, n.Kind()):
-		fault := Fault{Pos: n.Pos, Message: fmt.Sprintf("%s must be %s, not %s", c.place(), Describe(s.kinds...), Describe(n.Kind()))}
+		fault := Fault{Pos: n.Pos, Message: fmt.Sprintf("%s must be %s, not %s", c.place(), Describe(s.kinds...), Describe(n.Kind())), Hint: s.hint}
 		if slices.Contains(s.kinds, value.KindString) && n.Members == nil {
 			fault.Hint = "put it in quotes"
 		}
@@ -92,7 +92,7 @@ func (c *checker) record(n *yamltree.Node, s shape) {
 		switch {
 		case !known:
 			c.report(Fault{Pos: key.Pos, Message: fmt.Sprintf("unknown key %q in %s", key.Name(), c.place()),
-				Word: key.Name(), Choices: s.keys(func(f shape) bool { return f.first <= c.version })})
+				Hint: s.misplaced[key.Name()], Word: key.Name(), Choices: s.keys(func(f shape) bool { return f.first <= c.version })})
 		case field.first > c.version && !member.IsNull():
 			c.report(TooNew(key.Pos, key.Name(), field.first, c.version))
 		default:

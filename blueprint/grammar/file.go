@@ -27,6 +27,7 @@ func (s shape) with(more fields) shape {
 
 var file = sync.OnceValue(func() shape {
 	output := record(fields{"value": anything().required(), "description": text()}).named("output")
+	output.hint = "write {value: VALUE}"
 	label := record(fields{"values": anyList().required()}).named("label")
 	importLine := mapOf(anyMap()).or(value.KindString)
 	return record(fields{
@@ -78,11 +79,13 @@ func parameter() shape {
 }
 
 func input() shape {
-	return parameter().with(fields{
+	s := parameter().with(fields{
 		"display_label": text().since(DSL13),
 		"hidden":        boolean().since(DSL13),
 		"display":       record(fields{"rows": integer()}),
-	}).named("input")
+	})
+	s.hint = "to give it a default, write {default: VALUE}"
+	return s.named("input")
 }
 
 func constraint() shape {
@@ -152,7 +155,7 @@ func condition() shape { return orCall(text().or(value.KindBool)).since(Terrace1
 // nodeTemplate does not require type, since a file may only add relationships to another's node.
 func nodeTemplate() shape {
 	flag := orCall(boolean()).since(Terrace10)
-	return record(fields{
+	s := record(fields{
 		"type":       text().doc("A node type, such as terraform.Module."),
 		"properties": anyMap(),
 		"interfaces": templateInterfaces(),
@@ -170,7 +173,15 @@ func nodeTemplate() shape {
 		"protect":       flag.doc("Refuse to remove the node, or to delete or replace anything in it."),
 		"check_destroy": flag.doc("Refuse an apply that would delete a resource."),
 		"plan_checks":   planChecks().doc("Rules that the node's plan must pass."),
-	}).named("node")
+	})
+	const property = "move it into properties"
+	s.misplaced = map[string]string{
+		"source": property, "variables": property, "backend": property, "resource_config": property,
+		"inputs":     "a module's are variables, in properties",
+		"depends_on": "write relationships: [{type: cloudify.relationships.depends_on, target: NODE}]",
+		"count":      "use for_each, when, or instances: {deploy: N}",
+	}
+	return s.named("node")
 }
 
 // workflow does not require mapping, since a file may only add keys to another's workflow.

@@ -48,6 +48,9 @@ type shape struct {
 	each   *shape
 	// choices are a string's only values.
 	choices []string
+	// hint is the remedy for a value of another kind, and misplaced that for a key that belongs elsewhere.
+	hint      string
+	misplaced map[string]string
 	// name is set on a shape that the JSON Schema defines once and refers to.
 	name string
 

@@ -145,6 +145,9 @@ func scalarText(syntax ast.Node) (text string, plain bool) {
 
 func (b *builder) tag(syntax *ast.TagNode, pos Pos) *Node {
 	n, tag := b.node(syntax.Value), unmask(syntax.Start.Value)
+	if name, ok := strings.CutPrefix(tag, "!<tag:yaml.org,2002:"); ok {
+		tag = "!!" + strings.TrimSuffix(name, ">")
+	}
 	text, _ := scalarText(syntax.Value)
 	v, ok := tagged(tag, n.Value, text)
 	if !ok || syntax.Value != nil && syntax.Value.Type() == ast.AliasType {

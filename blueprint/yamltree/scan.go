@@ -11,25 +11,19 @@ import (
 
 // scan returns the tokens less comments, mending the values that the library's scanner gets wrong.
 func scan(text string) token.Tokens {
-	// Without a last line end, the scanner does not fold a block scalar's last line.
-	ended := strings.HasSuffix(text, "\n")
-	if !ended {
-		text += "\n"
-	}
-	text = mask(text)
+	text, blocks := takeBlocks(text)
+	text = mask(text) + "\n"
 	all := lexer.Tokenize(text)
 	mendColumns(all, strings.Split(text, "\n"))
 	tokens := slices.DeleteFunc(slices.Clone(all), func(t *token.Token) bool { return t.Type == token.CommentType })
-	for at, t := range tokens {
+	for _, t := range tokens {
 		written := strings.Trim(t.Origin, " \t\n")
 		switch {
-		case at > 0 && (tokens[at-1].Type == token.LiteralType || tokens[at-1].Type == token.FoldedType):
-			if strings.Contains(tokens[at-1].Value, "-") && written != "" {
-				t.Value = strings.TrimRight(t.Value, " ") + spacesAfter(t.Origin)
-			}
-			if !ended && t == all[len(all)-1] {
-				t.Value = strings.TrimSuffix(t.Value, "\n")
-			}
+		case t.Type == token.SingleQuoteType && t.Value == string(blockMask):
+			t.Value, blocks = blocks[0], blocks[1:]
+		case strings.ContainsRune(t.Origin, blockMask):
+			// The scanner takes for part of something else what seemed to be a block.
+			t.Type, t.Error = token.InvalidType, "a | or > block cannot begin here"
 		case t.Type == token.SingleQuoteType && strings.Contains(written, "\n"):
 			quoted := fold(written)
 			t.Value = strings.ReplaceAll(quoted[1:len(quoted)-1], "''", "'")
@@ -79,12 +73,6 @@ func joinWrapped(tokens token.Tokens) token.Tokens {
 		t.Value = strings.Join(parts, " ")
 	}
 	return joined
-}
-
-// spacesAfter returns the spaces that end the last line that is not blank.
-func spacesAfter(lines string) string {
-	spaces, _, _ := strings.Cut(lines[len(strings.TrimRight(lines, " \n")):], "\n")
-	return spaces
 }
 
 // fold joins the lines of a flow scalar: a line end is a space, and a blank line a line end.

@@ -34,7 +34,7 @@ func Decode(file string, data []byte) (string, error) {
 	text := strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n")
 	for at, r := range text {
 		broken := r == utf8.RuneError && !strings.HasPrefix(text[at:], string(utf8.RuneError))
-		if broken || r == 0 || r == colonMask {
+		if broken || r == 0 || r == colonMask || r == blockMask {
 			before := text[:at]
 			column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:])
 			return "", &Error{Pos{file, strings.Count(before, "\n") + 1, column + 1}, "this is not UTF-8 text", "save the file as UTF-8"}

@@ -87,12 +87,10 @@ func (r *reader) add(values value.Value, paired bool) {
 
 func (r *reader) argument(argument string) {
 	const inline = "(argument)"
-	info, err := os.Stat(argument)
+	_, err := os.Lstat(argument)
 	switch {
-	case err == nil && info.IsDir():
-		r.directory(argument)
 	case err == nil:
-		r.file(argument)
+		r.path(argument)
 	case strings.HasPrefix(strings.TrimSpace(argument), "{"):
 		r.text(inline, []byte(argument))
 	case isPair(argument):
@@ -100,13 +98,21 @@ func (r *reader) argument(argument string) {
 	default:
 		matches, _ := filepath.Glob(argument) // a malformed pattern is just not one
 		for _, match := range matches {
-			r.argument(match)
+			r.path(match)
 		}
 		if matches == nil && strings.ContainsAny(argument, ":\n") || strings.TrimSpace(argument) == "" {
 			r.text(inline, []byte(argument))
 		} else if matches == nil {
 			r.fail(blueprint.Pos{}, fmt.Sprintf("cannot read %q: %v", argument, errors.Unwrap(err)), forms)
 		}
+	}
+}
+
+func (r *reader) path(name string) {
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		r.directory(name)
+	} else {
+		r.file(name)
 	}
 }
 

@@ -21,6 +21,7 @@ func writeFiles(t *testing.T) {
 		"mes entrées.yaml": "\uFEFFcity: Zürich\r\n# note\r\nn: 1\r\n",
 		"powershell.json":  "\xff\xfe{\x00\"\x00n\x00\"\x00:\x001\x00e\x003\x00}\x00\r\x00\n\x00",
 		"empty.yaml":       "",
+		"repeated.yaml":    "a: 1\na: 2\n",
 		"list.yaml":        "- a\n",
 		"misindented.yaml": "a: 1\npassword: [hunter2\n  b: : 2\n",
 	} {
@@ -61,7 +62,12 @@ func TestForms(t *testing.T) {
 
 func TestRefusalsNameTheCauseButShowNoValue(t *testing.T) {
 	writeFiles(t)
+	if err := os.Symlink("nowhere", "dangling.yaml"); err != nil {
+		t.Fatal(err)
+	}
 	for argument, want := range map[string]string{
+		"dangling.yaml":    "dangling.yaml: no such file",
+		"dang*":            "dangling.yaml: no such file",
 		"absent.yaml":      `cannot read "absent.yaml": no such file`,
 		"absent/*.yaml":    `cannot read "absent/*.yaml"`,
 		"a=x;hunter2":      `after "a" is not NAME=VALUE`,
@@ -73,6 +79,19 @@ func TestRefusalsNameTheCauseButShowNoValue(t *testing.T) {
 		_, err := given.Read([]string{argument})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gives %v, want an error with %q", argument, err, want)
+		}
+	}
+}
+
+func TestFile(t *testing.T) {
+	writeFiles(t)
+	root, err := given.File("mes entrées.yaml")
+	if err != nil || fmt.Sprint(root.Value, root.Get("n").Pos) != `{"city":"Zürich","n":1} mes entrées.yaml:3:4` {
+		t.Errorf("got %v, %v", root, err)
+	}
+	for name, want := range map[string]string{"repeated.yaml": `:2:1: the key "a" is repeated`, "misindented.yaml": "invalid YAML", "absent.yaml": "no such file"} {
+		if _, err := given.File(name); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want an error with %q", name, err, want)
 		}
 	}
 }

@@ -71,13 +71,19 @@ func writeNode(out *strings.Builder, files fs.FS, id string, module terraform.Ro
 			continue
 		}
 		name := scalar(variable.Name)
-		fmt.Fprintf(out, "%s        %s: {get_input: %[2]s}", heading, name)
+		// An input is stored and shown as it is, which a secret must not be.
+		if variable.Sensitive || variable.Ephemeral {
+			fmt.Fprintf(out, "%s        %s: {get_env: %s}", heading, name, scalar("TF_VAR_"+variable.Name))
+		} else {
+			fmt.Fprintf(out, "%s        %s: {get_input: %[2]s}", heading, name)
+			inputs[variable.Name] = true
+		}
 		// A shared name is a hint, not proof, so the wiring is only offered.
 		if producer := producers[variable.Name]; producer != "" && producer != id {
 			fmt.Fprintf(out, "  # or {get_output: [%s, %s]}", scalar(producer), name)
 		}
 		out.WriteString("\n")
-		heading, inputs[variable.Name] = "", true
+		heading = ""
 	}
 }
 
