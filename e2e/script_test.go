@@ -73,6 +73,8 @@ func setUp(env *testscript.Env, engine string) error {
 		return err
 	}
 	env.Vars = append(append(env.Vars, environment(engine, env.WorkDir)...), "TMPDIR="+temp)
+	// A race in a process whose exit code nobody sees still leaves a file behind.
+	env.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+temp+"/data-race")
 	env.Values[jobsKey{}] = map[string]*job{}
 	env.Defer(func() {
 		if err := errors.Join(leftBehind(temp), os.RemoveAll(temp)); err != nil {
