@@ -105,7 +105,7 @@ func TestWarnings(t *testing.T) {
 	b := parse(t, terrace+"inputs: {a: {}, a: {}}\nworkflows: {heal: default_workflows.x}\n")
 	refused(t, b.Warnings, `2:17: warning: the key "a" is repeated`, `3:13: warning: "heal" is built in`)
 	b = parse(t, cloudify+`inputs: {d: {type: deployment_id, constraints: [{tenants: [t]}]}}
-outputs: {o: {value: [{get_inputs: d}, {get_atribute: [a, b]}, {get_output: [a, b]}, {get_state: 1}, {expr: x}, {strings: 1}]}}`)
+outputs: {o: {value: [{get_inputs: d}, {get_attrbute: [a, b]}, {get_output: [a, b]}, {get_state: 1}, {expr: x}, {strings: 1}]}}`)
 	refused(t, b.Warnings, "tenants is not enforced", `did you mean "get_input"?`, `did you mean "get_attribute"?`, "get_output is no function of cloudify_dsl_1_5")
 	same(t, len(b.Warnings), "4")
 }
