@@ -42,6 +42,17 @@ func Installed(root string) []Package {
 	return packages
 }
 
+// Chosen lists the addresses of the providers that init has chosen for a root module.
+func Chosen(root string) []string {
+	var addresses []string
+	for _, lock := range readLocks(filepath.Join(root, workdir.LockFile)) {
+		addresses = append(addresses, lock.Address)
+	}
+	// Terraform 0.13 has no lock file.
+	old, _ := fs.Glob(os.DirFS(filepath.Join(root, workdir.DataDir, "plugins")), "*/*/*") // the pattern is sound
+	return append(addresses, old...)
+}
+
 // Verifier checks packages against their lock files. It reads a package's files
 // again whenever one of them has been touched.
 type Verifier struct{ hashes sync.Map }

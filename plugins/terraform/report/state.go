@@ -29,6 +29,7 @@ type State struct {
 
 type stateResource struct {
 	Module, Mode, Type, Name string
+	Provider                 string
 	Instances                []struct {
 		IndexKey   json.RawMessage `json:"index_key"`
 		Attributes struct{ ID json.RawMessage }
@@ -96,6 +97,19 @@ func (s State) Gained(earlier State) bool {
 		}
 	}
 	return false
+}
+
+// Providers lists the addresses of the providers that the state's resources belong to.
+func (s State) Providers() []string {
+	var addresses []string
+	for _, r := range s.Resources {
+		if _, rest, ok := strings.Cut(r.Provider, `provider["`); ok {
+			address, _, _ := strings.Cut(rest, `"`)
+			addresses = append(addresses, address)
+		}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
 }
 
 // Types lists the types of the state's resources, a data source's after "data.".
