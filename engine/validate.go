@@ -35,10 +35,16 @@ func Validate(ctx context.Context, config Config, at deploy.Address) (_ *bluepri
 		return s, err
 	})
 	files := os.DirFS(dir.Path)
-	parsed, err := blueprint.Parse(dir.Source(ctx, files, config.Fetcher, open, new(store.Imports)))
-	if err != nil {
+	parsed, err := blueprint.ParsePartly(dir.Source(ctx, files, config.Fetcher, open, new(store.Imports)))
+	if parsed == nil {
 		return nil, nil, err
 	}
-	warnings, err = config.Plugins.Inspect(parsed, files)
-	return parsed, warnings, err
+	warnings, more := config.Plugins.Inspect(parsed, files)
+	if err == nil {
+		return parsed, warnings, more
+	}
+	// Warnings about a blueprint that was read only in part may follow from its errors.
+	first, _ := errors.AsType[blueprint.Diagnostics](err)
+	further, _ := errors.AsType[blueprint.Diagnostics](more)
+	return nil, nil, append(first, further...)
 }

@@ -37,7 +37,7 @@ func Blueprint(files fs.FS) (text []byte, ids []string, err error) {
 			producers[output] = ids[at]
 		}
 	}
-	inputs := map[string]bool{}
+	inputs := map[string]value.Kind{}
 	var nodes strings.Builder
 	for at, module := range modules {
 		writeNode(&nodes, files, ids[at], module, producers, inputs)
@@ -52,12 +52,12 @@ func Blueprint(files fs.FS) (text []byte, ids []string, err error) {
 		text = append(text, "\ninputs:\n"...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
-		text = fmt.Appendf(text, "  %s: {}\n", scalar(name))
+		text = fmt.Appendf(text, "  %s: {%s}\n", scalar(name), declaration(inputs[name]))
 	}
 	return fmt.Appendf(text, "\nnode_templates:\n%s", nodes.String()), ids, nil
 }
 
-func writeNode(out *strings.Builder, files fs.FS, id string, module terraform.RootModule, producers map[string]string, inputs map[string]bool) {
+func writeNode(out *strings.Builder, files fs.FS, id string, module terraform.RootModule, producers map[string]string, inputs map[string]value.Kind) {
 	if out.Len() > 0 {
 		out.WriteString("\n")
 	}
@@ -76,7 +76,10 @@ func writeNode(out *strings.Builder, files fs.FS, id string, module terraform.Ro
 			fmt.Fprintf(out, "%s        %s: {get_env: %s}", heading, name, scalar("TF_VAR_"+variable.Name))
 		} else {
 			fmt.Fprintf(out, "%s        %s: {get_input: %[2]s}", heading, name)
-			inputs[variable.Name] = true
+			if kind, shared := inputs[variable.Name]; shared && kind != variable.Kind {
+				variable.Kind = value.KindNull
+			}
+			inputs[variable.Name] = variable.Kind
 		}
 		// A shared name is a hint, not proof, so the wiring is only offered.
 		if producer := producers[variable.Name]; producer != "" && producer != id {
@@ -85,6 +88,13 @@ func writeNode(out *strings.Builder, files fs.FS, id string, module terraform.Ro
 		out.WriteString("\n")
 		heading = ""
 	}
+}
+
+// declaration gives an input the type that makes -i read it as its variable needs.
+func declaration(kind value.Kind) string {
+	return map[value.Kind]string{
+		value.KindBool: "type: boolean", value.KindFloat: "type: float", value.KindList: "type: list", value.KindMap: "type: dict",
+	}[kind]
 }
 
 // nodeIDs names each module after its directory, or after its whole path where directories share a name.

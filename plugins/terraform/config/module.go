@@ -13,9 +13,12 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terrace/terrace/blueprint/value"
 )
 
 // Module is one directory of configuration files.
@@ -42,6 +45,8 @@ type Module struct {
 type Variable struct {
 	Name                           string
 	Required, Sensitive, Ephemeral bool
+	// Kind is what its type asks for, or null if anything will do.
+	Kind value.Kind
 }
 
 // Backend is a module's backend or cloud block.
@@ -222,6 +227,23 @@ func (m *Module) declareVariable(name string, attributes hcl.Attributes) {
 	v.Required = v.Required && attributes["default"] == nil
 	v.Sensitive = v.Sensitive || isTrue("sensitive")
 	v.Ephemeral = v.Ephemeral || isTrue("ephemeral")
+	if constraint := attributes["type"]; constraint != nil {
+		v.Kind = kindOf(constraint.Expr)
+	}
+}
+
+func kindOf(constraint hcl.Expression) value.Kind {
+	switch t, _, _ := typeexpr.TypeConstraintWithDefaults(constraint); {
+	case t == cty.Bool:
+		return value.KindBool
+	case t == cty.Number:
+		return value.KindFloat
+	case t.IsListType() || t.IsSetType() || t.IsTupleType():
+		return value.KindList
+	case t.IsMapType() || t.IsObjectType():
+		return value.KindMap
+	}
+	return value.KindNull
 }
 
 // constant evaluates an expression as in a root module, and is unknown if it needs more.
