@@ -17,6 +17,7 @@
 //	cptree FROM TO           copy a directory
 //	pack ARCHIVE DIR         make a .zip or .tar.gz of a directory's content
 //	serve DIR                serve a directory on loopback at $URL
+//	registry DIR TOKEN       serve a module registry on loopback at the host $REGISTRY
 //	postgres                 start PostgreSQL on loopback, and set $PGHOST, $PGPORT, $PGUSER and $PGPASSWORD
 //	absent TEXT DIR...       assert that no file below the directories holds the text
 //	providers                have $ENGINE find our shell and multiverse providers, and no others

@@ -13,11 +13,11 @@ import (
 )
 
 // bothEngines lists the topics whose scripts also run on OpenTofu.
-var bothEngines = []string{"terraform", "estate"}
+var bothEngines = []string{"terraform", "estate", "speed", "providers"}
 
 // suite is what all tests share.
 var suite struct {
-	root, tools, binary string
+	root, tools, scratch, binary string
 	// path holds, by engine, a PATH on which no other Terraform can be found.
 	path map[string]string
 }
@@ -39,6 +39,7 @@ func TestMain(m *testing.M) {
 }
 
 func prepare(scratch string) (err error) {
+	suite.scratch = scratch
 	if suite.root, err = filepath.Abs(".."); err != nil {
 		return err
 	}

@@ -73,7 +73,8 @@ func (r scriptResource) Read(ctx context.Context, req resource.ReadRequest, resp
 		call.Failed(err, &resp.Diagnostics)
 	case err != nil:
 		// An error here would also stop the plan that corrects the script.
-		resp.Diagnostics.AddWarning("Script failed; the resource is taken to be as stored", call.Describe(err))
+		// The id keeps Terraform from folding several warnings into one.
+		resp.Diagnostics.AddWarning("Read failed, so "+stored.ID+" is taken to be as stored", call.Describe(err))
 		m.ReadError = types.StringValue(call.Describe(err))
 	case found == nil && !unfinished:
 		resp.State.RemoveResource(ctx)

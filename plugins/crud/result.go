@@ -79,7 +79,7 @@ func find(stdout []byte) finding {
 		end := at + lengthOfFirst(text[at:])
 		if !json.Valid(text[at:end]) {
 			found.broken = true
-		} else if inList := endsWithAny(text[:at], "[,") && startsWithAny(text[end:], ",]"); !inList {
+		} else if nested := endsWithAny(text[:at], "[{,:") && startsWithAny(text[end:], ",]}"); !nested {
 			found.object = text[at:end]
 		}
 		at = end - 1

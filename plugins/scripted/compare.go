@@ -36,6 +36,8 @@ func same(a, b value.Value) bool { return a.Equal(b) || a.IsEmpty() && b.IsEmpty
 
 func changedParts(key string, was, is value.Value) (names []string) {
 	switch {
+	case key == dataKey && !was.Equal(is):
+		return []string{key}
 	case same(was, is):
 		return nil
 	case was.Kind() != value.KindMap && is.Kind() != value.KindMap || is.IsUnknown():
@@ -94,7 +96,7 @@ func (r record) drifted(found *crud.Result) bool {
 		return !maps.Equal(r.Result.Strings, found.Strings)
 	}
 	// Such a result may move freely, unless it leaves a value that data asks for.
-	asked, _ := value.ParseJSON([]byte(r.Settings.Get(dataKey).Text())) // other data asks for nothing
+	asked, _ := value.ParseJSON([]byte(r.data())) // other data asks for nothing
 	was, is := typed(r.Result), typed(found)
 	for key, wanted := range asked.Entries() {
 		agrees := func(v value.Value) bool { return v.Equal(wanted) || v.Text() != "" && v.Text() == wanted.Text() }

@@ -27,7 +27,7 @@ const (
 // definition is all that a node's scripts need.
 type definition struct {
 	Type string `json:"type"`
-	// Settings holds the properties, with every scalar as a string and what is unset left out.
+	// Settings holds the properties. Outside data, every scalar is a string and what is unset is left out.
 	Settings value.Value `json:"settings"`
 	// Tree is the id of the blueprint's files.
 	Tree string `json:"tree"`
@@ -58,11 +58,8 @@ func define(op *plugins.Operation) (definition, error) {
 }
 
 func normalise(key string, given value.Value) value.Value {
-	switch {
-	case key == dataKey && given.HasUnknown():
-		return value.Unknown()
-	case key == dataKey && given.Kind() != value.KindString:
-		return value.String(string(given.JSON())).SensitiveIf(given.HasSensitive())
+	if key == dataKey {
+		return given
 	}
 	return given.Transform(func(part value.Value) value.Value {
 		switch part.Kind() {
@@ -74,6 +71,15 @@ func normalise(key string, given value.Value) value.Value {
 		}
 		return value.String(part.Text()).SensitiveIf(part.IsSensitive() || key == sensitiveKey)
 	})
+}
+
+// data is what a multiverse script reads.
+func (d definition) data() string {
+	given := d.Settings.Get(dataKey)
+	if given.Kind() == value.KindString {
+		return given.Text()
+	}
+	return string(given.JSON())
 }
 
 // check refuses settings that could not be run, before any of them is. What is unknown passes.

@@ -24,7 +24,8 @@ type plan struct {
 
 // begin compares the blueprint with the record, and runs nothing.
 func (n *node) begin() (*plan, error) {
-	if err := errors.Join(n.op.Instance.Unresolved, n.today.check()); err != nil {
+	_, timeoutErr := n.timeout()
+	if err := errors.Join(n.op.Instance.Unresolved, n.today.check(), timeoutErr); err != nil {
 		return nil, &plugins.FinalError{Err: err}
 	}
 	p := &plan{found: n.record.Result}

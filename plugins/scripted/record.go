@@ -30,26 +30,15 @@ type record struct {
 	UpdateFailed bool `json:"update_failed"`
 }
 
-// stored keeps a record apart from those of other plugins, which a node that changed type may have.
-type stored struct {
-	Record *record `json:"scripted"`
-}
-
-func loadRecord(keeper plugins.Keeper) (record, error) {
+func loadRecord(keeper plugins.Keeper) (r record, err error) {
 	kept, err := keeper.Record()
-	var found stored
 	if err == nil && len(kept.Data) > 0 {
-		err = json.Unmarshal(kept.Data, &found)
+		err = json.Unmarshal(kept.Data, &r)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return record{}, fmt.Errorf("reading the node's record: %w", err)
-	case found.Record != nil:
-		return *found.Record, nil
-	case kept.Live:
-		return record{}, finalf("the node still has the resources of its earlier type; uninstall it, or give the new node another id")
 	}
-	return record{}, nil
+	return r, nil
 }
 
 func (r record) live() bool { return r.Status != "" }
@@ -58,7 +47,7 @@ func (r record) save(keeper plugins.Keeper) error {
 	if r.Type == "" {
 		return keeper.SetRecord(plugins.Record{})
 	}
-	data, err := json.Marshal(stored{&r})
+	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}

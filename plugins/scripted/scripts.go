@@ -18,10 +18,9 @@ import (
 
 // open lays out a definition's files, and returns its scripts.
 func (n *node) open(ctx context.Context, d definition) (crud.Resource, error) {
-	limit := n.op.Instance.Properties.Get("timeout")
-	seconds, isNumber := limit.AsFloat()
-	if !limit.IsNull() && !limit.IsUnknown() && (!isNumber || !(seconds >= 0 && seconds <= math.MaxInt32)) {
-		return nil, finalf("timeout is %s, not a number of seconds", limit)
+	timeout, err := n.timeout()
+	if err != nil {
+		return nil, err
 	}
 	tree, err := n.tree(d.Tree)
 	if err != nil {
@@ -34,7 +33,7 @@ func (n *node) open(ctx context.Context, d definition) (crud.Resource, error) {
 		return nil, err
 	}
 	runner := crud.Runner{
-		Dir: n.work.dir, Environ: n.environ, Timeout: time.Duration(seconds * float64(time.Second)),
+		Dir: n.work.dir, Environ: n.environ, Timeout: timeout,
 		Log:  func(line string) { n.op.Log(plugins.Info, line) },
 		Kill: n.execution.Kill, Lock: n.work.lock,
 	}
@@ -42,7 +41,21 @@ func (n *node) open(ctx context.Context, d definition) (crud.Resource, error) {
 		return d.shell(runner), nil
 	}
 	text := func(key string) string { return d.Settings.Get(key).Text() }
-	return crud.Multiverse{Runner: runner, Executor: text(executorKey), Script: text(scriptKey), IDKey: text(idKeyKey), Data: text(dataKey)}, nil
+	return crud.Multiverse{Runner: runner, Executor: text(executorKey), Script: text(scriptKey), IDKey: text(idKeyKey), Data: d.data()}, nil
+}
+
+// timeout is not recorded, since it is no part of the resource.
+func (n *node) timeout() (time.Duration, error) {
+	given := n.op.Instance.Properties.Get("timeout")
+	if given.IsNull() || given.IsUnknown() {
+		return 0, nil
+	}
+	number, err := value.Number(given.Text())
+	seconds, _ := number.AsFloat()
+	if err != nil || seconds < 0 || seconds > math.MaxInt32 {
+		return 0, finalf("timeout is %s, not a number of seconds", given)
+	}
+	return time.Duration(seconds * float64(time.Second)), nil
 }
 
 func (n *node) tree(id string) (source.Tree, error) {
@@ -70,29 +83,41 @@ func (d definition) shell(runner crud.Runner) crud.Shell {
 	}
 	script := func(event string) string {
 		text := d.Settings.Get(commandsKey, event)
-		if !text.IsSensitive() || text.IsEmpty() || !d.runsInShell() {
+		loader := d.loader()
+		if !text.IsSensitive() || text.IsEmpty() || loader == "" {
 			return text.Text()
 		}
-		// Anyone on the machine can read a command line.
 		name := "TERRACE_SCRIPT_" + strings.ToUpper(event)
 		shell.Sensitive[name] = text.Text()
-		return `eval "$` + name + `"`
+		return fmt.Sprintf(loader, name)
 	}
 	shell.Scripts = crud.Scripts{Create: script("create"), Read: script("read"), Update: script("update"), Delete: script("delete")}
 	return shell
 }
 
-func (d definition) runsInShell() bool {
+// loader is the format of a script that runs another out of a variable, if the
+// interpreter is a known one. It keeps a secret off the command line, which
+// anyone on the machine can read.
+func (d definition) loader() string {
+	const shellLoader = `eval "$%s"`
 	words := d.Settings.Get(interpreterKey).Texts()
-	isShell := func(word string) bool {
-		return slices.Contains([]string{"sh", "ash", "dash", "bash", "ksh", "zsh"}, filepath.Base(word))
+	if len(words) == 0 {
+		return shellLoader
 	}
-	return len(words) == 0 || slices.ContainsFunc(words, isShell)
+	for _, word := range slices.Backward(words) {
+		switch strings.TrimRight(filepath.Base(word), "0123456789.") {
+		case "sh", "ash", "dash", "bash", "ksh", "zsh":
+			return shellLoader
+		case "python":
+			return `exec(__import__("os").environ["%s"])`
+		}
+	}
+	return ""
 }
 
 func (d definition) checkCommandLine() error {
 	for event, text := range d.Settings.Get(commandsKey).Entries() {
-		if text.IsSensitive() && !d.runsInShell() {
+		if text.IsSensitive() && d.loader() == "" {
 			return fmt.Errorf("the %s script holds a secret, which would show on its interpreter's command line; pass it in %s", event, sensitiveKey)
 		}
 	}
