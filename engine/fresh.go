@@ -107,7 +107,7 @@ func (t *turn) rehearse(d *deploy.Deployment, body func(*run.Run) error) (*run.R
 func (e *Engine) Look(ctx context.Context, target Target, task LookTask, control Control) (map[string]value.Value, error) {
 	var returned map[string]value.Value
 	report, err := e.preview(ctx, task.Name, target, control, func(r *run.Run, _ *workflow.Since) (err error) {
-		returned, err = workflow.Look(r, task.Filter, task.Task, task.Inputs)
+		returned, err = workflow.Look(r, task.Filter, task.Task, task.Inputs, task.Alone)
 		return err
 	})
 	if err != nil {
@@ -122,4 +122,6 @@ type LookTask struct {
 	Name, Task string
 	Filter     workflow.Filter
 	Inputs     value.Value
+	// Alone marks a task that needs no other module's outputs, so that no backend is read for it.
+	Alone bool
 }

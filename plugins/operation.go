@@ -95,6 +95,8 @@ const (
 	Info    Level = "info"
 	Warn    Level = "warning"
 	Failure Level = "error"
+	// Trace is a program's own log, which the user has turned on and so always sees.
+	Trace Level = "trace"
 )
 
 // FinalError is a failure that no retry can mend.

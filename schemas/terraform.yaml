@@ -47,6 +47,8 @@ data_types:
   cloudify.types.terraform.RootModule:
     properties:
       source: {required: false, description: 'A directory, archive, .tf file or git repository, as a location or a map of location, username and password.'}
+      version: {required: false, description: 'A version constraint, which makes the source the address of a module in a registry.'}
+      lock_file: {type: string, required: false, description: A provider lock file by path from the blueprint. terrace lock writes it.}
       contents: {type: string, required: false, description: Inline HCL in place of a source.}
       source_path: {type: string, default: '', description: The root module's directory inside the source.}
       variables: {required: false, default: {}, description: Input variables.}

@@ -44,7 +44,9 @@ func (a *app) root() *cobra.Command {
 			a.blueprintsCommand(), a.deploymentsCommand(), a.executionsCommand(), a.eventsCommand(), a.workflowsCommand(),
 			a.nodesCommand(), a.instancesCommand(), a.resourcesCommand(), a.secretsCommand(), a.stateCommand(),
 		}},
-		{"Upkeep", []*cobra.Command{a.terraformCommand(), a.backupCommand(), a.restoreCommand(), a.gcCommand(), a.versionCommand()}},
+		{"Upkeep", []*cobra.Command{
+			a.terraformCommand(), a.lockCommand(), a.renderCommand(), a.backupCommand(), a.restoreCommand(), a.gcCommand(), a.versionCommand(),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
 		for _, command := range section.commands {

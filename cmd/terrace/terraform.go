@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -22,44 +24,94 @@ type taskFlags struct {
 
 func (f *taskFlags) register(a *app, cmd *cobra.Command) {
 	requiredDeploymentFlag(cmd, &f.deploymentID)
-	f.logs, f.retryInterval = true, -1
-	cmd.Flags().BoolVar(&f.queue, "queue", false, "wait for another run on the deployment, instead of being refused")
+	f.registerRun(cmd)
 	cmd.ValidArgsFunction = a.completeFirst(nodeNames)
 }
 
-func (a *app) runTask(e *engine.Engine, flags *taskFlags, task engine.NodeTask) (returned value.Value, err error) {
-	task.Target.DeploymentID = flags.deploymentID
-	err = a.perform(performance{
+func (f *taskFlags) registerRun(cmd *cobra.Command) {
+	f.logs, f.retryInterval = true, -1
+	cmd.Flags().BoolVar(&f.queue, "queue", false, "wait for another run on the deployment, instead of being refused")
+}
+
+// moduleFlags are the flags of the commands that take a node, and perhaps a blueprint file before it.
+type moduleFlags struct {
+	taskFlags
+	what targetFlags
+}
+
+func (f *moduleFlags) register(a *app, cmd *cobra.Command) {
+	deploymentFlag(cmd, &f.what.target.DeploymentID)
+	mainFileFlag(cmd, &f.what.target.Address.MainFile)
+	inputsFlag(cmd, &f.what.inputs)
+	f.registerRun(cmd)
+	cmd.ValidArgsFunction = a.completeFirst(nodeNames)
+}
+
+func (f *moduleFlags) read(args []string) (target engine.Target, node string, err error) {
+	last := len(args) - 1
+	target, err = f.what.read(args[:last]...)
+	return target, args[last], err
+}
+
+func (a *app) performSilently(flags *taskFlags, work func(context.Context, engine.Control) error) error {
+	return a.perform(performance{
 		flags: &flags.runFlags, mode: display.Silent, jsonMode: display.Silent,
-		start: func(_ context.Context, control engine.Control) (_ *run.Report, err error) {
-			returned, err = e.RunTask(task, control)
-			return nil, err
-		},
+		start: func(ctx context.Context, control engine.Control) (*run.Report, error) { return nil, work(ctx, control) },
+	})
+}
+
+func (a *app) runTask(e *engine.Engine, flags *taskFlags, task engine.NodeTask) (returned value.Value, err error) {
+	task.Target.DeploymentID = cmp.Or(task.Target.DeploymentID, flags.deploymentID)
+	err = a.performSilently(flags, func(_ context.Context, control engine.Control) (err error) {
+		returned, err = e.RunTask(task, control)
+		return err
 	})
 	return returned, err
 }
 
 func (a *app) terraformCommand() *cobra.Command {
-	var flags taskFlags
+	var flags moduleFlags
 	cmd := &cobra.Command{
-		Use: "terraform NODE -- ARGUMENTS...", Short: "Run any Terraform command on one module",
+		Use: "terraform [FILE] NODE -- ARGUMENTS...", Short: "Run any Terraform command on one module",
 		Long: `Run any Terraform command with a node's files, variables and state, under its lock.
-A changed state is recorded. The output and the exit code are Terraform's own.`,
-		Example: example("terraform -d dev app -- state list"),
-		Args:    cobra.MinimumNArgs(2),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
-			returned, err := a.runTask(e, &flags, engine.NodeTask{
-				Node: args[0], Name: "terraform", Task: terraform.CommandTask, Unreviewed: changesResources(args[1:]),
-				Inputs: value.Map(value.Entry{Key: "args", Value: value.Strings(args[1:]...)}),
-			})
-			if code, _ := returned.AsInt(); code != 0 && err == nil {
-				return exitCode(code)
+A changed state is recorded. The output and the exit code are Terraform's own. FILE
+and its inputs are stored first, as by an apply.`,
+		Example: example("terraform -d dev app -- state list", "terraform blueprint.yaml app -d dev -i env=dev -- console"),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if before := ownArguments(cmd); before < 1 || before > 2 || len(args) <= before {
+				return errors.New("name a node, then -- and Terraform's arguments")
 			}
-			return err
-		}),
+			return nil
+		},
 	}
+	cmd.RunE = a.withEngine(func(e *engine.Engine, args []string) error {
+		target, node, err := flags.read(args[:ownArguments(cmd)])
+		if err != nil {
+			return err
+		}
+		if len(flags.what.inputs) > 0 && target.Address.Path == "" {
+			return errors.New("-i needs a blueprint file here; to change the stored inputs, use terrace deployments set-inputs")
+		}
+		args = args[ownArguments(cmd):]
+		returned, err := a.runTask(e, &flags.taskFlags, engine.NodeTask{
+			Node: node, Target: target, Name: "terraform", Task: terraform.CommandTask, Unreviewed: changesResources(args),
+			Inputs: value.Map(value.Entry{Key: "args", Value: value.Strings(args...)}),
+		})
+		if code, _ := returned.AsInt(); code != 0 && err == nil {
+			return exitCode(code)
+		}
+		return err
+	})
 	flags.register(a, cmd)
 	return cmd
+}
+
+// ownArguments counts the arguments that are not Terraform's. Without "--", that is the node alone.
+func ownArguments(cmd *cobra.Command) int {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return dash
+	}
+	return 1
 }
 
 // changesResources reports whether Terraform's arguments ask for an apply or a destroy.

@@ -26,7 +26,7 @@ func Task(r *run.Run, i *deploy.Instance, task string, inputs value.Value) (retu
 }
 
 // Look runs a task that only reads on one instance of each chosen module, and returns its values by node.
-func Look(r *run.Run, filter Filter, task string, inputs value.Value) (map[string]value.Value, error) {
+func Look(r *run.Run, filter Filter, task string, inputs value.Value, alone bool) (map[string]value.Value, error) {
 	f := newFlow(r)
 	selected, err := filter.Select(f.d)
 	if err != nil {
@@ -38,7 +38,7 @@ func Look(r *run.Run, filter Filter, task string, inputs value.Value) (map[strin
 			returned[i.NodeID], modules[i] = value.Null(), true
 		}
 	}
-	if _, err := f.observe(f.upstreamOf(modules)); err != nil {
+	if _, err := f.observe(f.upstreamOf(modules).Where(func(*deploy.Instance) bool { return !alone })); err != nil {
 		return nil, err
 	}
 	var mu sync.Mutex

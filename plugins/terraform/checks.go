@@ -157,7 +157,7 @@ func (s *session) planJSON(ctx context.Context, p *plan) (text []byte, err error
 
 // fetchInto writes a source's files below parent, and returns their directory.
 func (s *session) fetchInto(ctx context.Context, location, parent string) (string, error) {
-	found, err := s.fetch(ctx, settings.Source{Location: location})
+	found, err := s.fetch(ctx, settings.Source{Location: location}, binary.Spec{})
 	if err != nil {
 		return "", err
 	}

@@ -138,7 +138,7 @@ func (s *session) overridden(ctx context.Context, m *module, inputs value.Value)
 		if err != nil {
 			return nil, final(err)
 		}
-		if m.Source, err = s.locate(ctx, from); err != nil {
+		if m.Source, err = s.locate(ctx, from, m.Binary); err != nil {
 			return nil, err
 		}
 	}

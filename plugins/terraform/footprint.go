@@ -48,7 +48,7 @@ func (f *footprints) tree(blobs plugins.Blobs, id string) (source.Tree, error) {
 func (f *footprints) of(blobs plugins.Blobs, id string, properties value.Value) (string, error) {
 	flat := settings.Normalize(properties)
 	paths := only(flat, settings.SourcePathKey, settings.TfvarsKey, settings.VariableFilesKey, settings.BackendFilesKey, settings.LockFileKey)
-	if paths.HasUnknown() || flat.Get(settings.SourceKey, "location").IsUnknown() {
+	if paths.HasUnknown() || flat.Get(settings.SourceKey).Without("username", "password").HasUnknown() || flat.Get(settings.SourceKey).IsUnknown() {
 		return id, nil
 	}
 	from, err := settings.ParseSource(flat)
@@ -61,9 +61,10 @@ func (f *footprints) of(blobs plugins.Blobs, id string, properties value.Value) 
 	}
 	files, digest := tree.FS(blobs), sha256.New()
 	root, own, err := bundledFootprint(tree, files, from, flat)
-	for _, name := range slices.Concat(settings.VariableFiles(flat), flat.Get(settings.BackendFilesKey).Texts(), []string{flat.Get(settings.LockFileKey).Text()}) {
+	for _, name := range slices.Concat(settings.VariableFiles(flat), flat.Get(settings.BackendFilesKey).Texts()) {
 		fmt.Fprintf(digest, "%q", bundledText(files, root, name))
 	}
+	fmt.Fprintf(digest, "%q", bundledText(files, ".", flat.Get(settings.LockFileKey).Text()))
 	return own + hex.EncodeToString(digest.Sum(nil)), err
 }
 

@@ -93,8 +93,8 @@ func (s *session) assemble(ctx context.Context, flat value.Value, overrides []se
 	if snapshot.Binary, err = s.binarySpec(earlier.Binary); err != nil {
 		return nil, err
 	}
-	if was, _ := settings.ParseSource(earlier.Settings); policy.covers(from.Location) || was.Location != from.Location || was.Path != from.Path {
-		if snapshot.Source, err = s.locate(ctx, from); err != nil {
+	if was, _ := settings.ParseSource(earlier.Settings); policy.coversSource(from) || !was.SameAddress(from) {
+		if snapshot.Source, err = s.locate(ctx, from, snapshot.Binary); err != nil {
 			return nil, err
 		}
 	}
@@ -102,6 +102,9 @@ func (s *session) assemble(ctx context.Context, flat value.Value, overrides []se
 		return nil, err
 	}
 	if snapshot.BackendFiles, err = s.readFiles(ctx, parsed.BackendFiles, snapshot.Source, earlier.BackendFiles, policy); err != nil {
+		return nil, err
+	}
+	if snapshot.LockFile, err = s.readLockFile(parsed.LockFile); err != nil {
 		return nil, err
 	}
 	return s.load(snapshot)
@@ -194,6 +197,9 @@ func (m *module) generate() error {
 		}
 	}
 	m.config = m.config.With(m.files)
+	if m.LockFile.Name != "" {
+		m.files[workdir.LockFile] = []byte(m.LockFile.Text)
+	}
 	return errors.Join(backendErr, providersErr, requiredErr)
 }
 

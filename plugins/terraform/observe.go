@@ -154,8 +154,8 @@ func (s *session) mustFetchAgain(policy fetching) bool {
 	if !s.changedElsewhere() {
 		return false
 	}
-	addresses := append([]string{s.work.Settings.Get(settings.SourceKey, "location").Text()}, s.work.settings.VariableFiles...)
-	return slices.ContainsFunc(addresses, func(address string) bool { return !policy.covers(address) })
+	from, _ := settings.ParseSource(s.work.Settings) // the module is open, so they are sound
+	return !policy.coversSource(from) || slices.ContainsFunc(s.work.settings.VariableFiles, func(address string) bool { return !policy.covers(address) })
 }
 
 // isUnchanged reports whether a module and its state are as they were last applied.

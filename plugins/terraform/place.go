@@ -31,6 +31,7 @@ func (s *session) findState(ctx context.Context) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot tell which backend init chose: %w", err)
 	}
+	w.noted = backend
 	workspace := w.settings.Workspace
 	key, usual, below := "path", workdir.StateFile, ""
 	if workspace != settings.DefaultWorkspace {
@@ -209,7 +210,7 @@ func (s *session) reachState(ctx context.Context) error {
 	}
 	// The backend must stay as it is, so a local state stands in for it.
 	w.spoilt, w.statePath = true, w.layout.StatePath(w.settings.Workspace)
-	standIn := map[string][]byte{generate.BackendFile: []byte("terraform {\n  backend \"local\" {}\n}\n")}
+	standIn := map[string][]byte{generate.BackendFile: []byte(generate.LocalBackend)}
 	if err := errors.Join(w.layout.Place(standIn), workdir.PutState(w.statePath, nil)); err != nil {
 		return err
 	}

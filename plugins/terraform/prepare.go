@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/terrace/terrace/plugins/terraform/config"
 	"github.com/terrace/terrace/plugins/terraform/kept"
 	"github.com/terrace/terrace/plugins/terraform/providers"
+	"github.com/terrace/terrace/plugins/terraform/report"
 	"github.com/terrace/terrace/plugins/terraform/workdir"
 )
 
@@ -82,13 +82,12 @@ func (w *work) initKey(laid *config.Module) string {
 
 // downloadedModules reads the children that init has downloaded. It reports false if it cannot list them.
 func (w *work) downloadedModules() ([]*config.Module, bool) {
-	var manifest struct{ Modules []struct{ Dir string } }
-	text, err := os.ReadFile(w.layout.Root(providers.Manifest))
-	if err != nil || json.Unmarshal(text, &manifest) != nil {
+	listed, err := report.InstalledModules(w.layout.Root(workdir.DataDir))
+	if err != nil {
 		return nil, os.IsNotExist(err)
 	}
 	var modules []*config.Module
-	for _, installed := range manifest.Modules {
+	for _, installed := range listed {
 		if strings.HasPrefix(installed.Dir, workdir.DataDir+"/") {
 			modules = append(modules, config.Load(os.DirFS(w.layout.Root("")), installed.Dir))
 		}

@@ -29,6 +29,7 @@ type runner struct {
 	// Each source is fetched, loaded and parsed once, however many nodes use it.
 	fetched   memo[fetchKey, record.Source]
 	downloads memo[string, []byte]
+	locks     memo[string, string]
 	trees     memo[string, source.Tree]
 	modules   memo[record.Source, *config.Module]
 
@@ -91,6 +92,8 @@ func moduleTask(name string) func(*session, context.Context) error {
 		ObserveTask:                   (*session).observe,
 		AdoptTask:                     (*session).adopt,
 		CommandTask:                   (*session).command,
+		LockTask:                      (*session).lock,
+		RenderTask:                    (*session).render,
 		SyncTask:                      (*session).sync,
 		PullTask:                      (*session).pull,
 	}[name]

@@ -31,16 +31,31 @@ func (f fetching) covers(address string) bool {
 	return f == fetchAll || !source.IsRemote(address) && (f == fetchLocal || !path.IsAbs(address))
 }
 
+func (f fetching) coversSource(from settings.Source) bool {
+	return f == fetchAll || from.Version == "" && f.covers(from.Location)
+}
+
 type fetchKey struct {
 	location source.Location
 	// blueprint is the tree that a relative address is in.
 	blueprint string
 	contents  string
+	// registry holds all else that decides what a registry gives.
+	registry string
 }
 
 // fetch returns the tree that a source gives, and the directory in it that the source names.
-func (s *session) fetch(ctx context.Context, from settings.Source) (record.Source, error) {
-	key := fetchKey{source.Location{Address: from.Location, Username: from.Username, Password: from.Password}, s.op.Tree, from.Contents}
+func (s *session) fetch(ctx context.Context, from settings.Source, spec binary.Spec) (record.Source, error) {
+	key := fetchKey{location: source.Location{Address: from.Location, Username: from.Username, Password: from.Password},
+		blueprint: s.op.Tree, contents: from.Contents}
+	if from.Version != "" {
+		terraform, err := s.finder.Terraform(ctx, spec, binaryRequest(s.op))
+		if err != nil {
+			return record.Source{}, err
+		}
+		key.registry = fmt.Sprintf("%q %q %q", from.Version, terraform.Path, from.Environment)
+		return s.fetched.get(key, func() (record.Source, error) { return s.fromRegistry(ctx, from, terraform) })
+	}
 	return s.fetched.get(key, func() (found record.Source, err error) {
 		switch {
 		case from.Contents != "":
@@ -90,7 +105,11 @@ func findBundled(files fs.FS, location string) (name, subdir string, isDir bool,
 	}
 	info, err := fs.Stat(files, name)
 	if err != nil {
-		return "", "", false, fmt.Errorf("the source %s does not exist in the blueprint's directory", location)
+		remedy := ""
+		if settings.MayBeInRegistry(location) {
+			remedy = "; to take it from a registry, set version"
+		}
+		return "", "", false, fmt.Errorf("the source %s does not exist in the blueprint's directory%s", location, remedy)
 	}
 	return name, subdir, info.IsDir(), nil
 }
@@ -123,8 +142,8 @@ func findRoot(files fs.FS, dir string, from settings.Source) (top, root string, 
 }
 
 // locate returns the stored tree of a source, with its root module.
-func (s *session) locate(ctx context.Context, from settings.Source) (record.Source, error) {
-	found, err := s.fetch(ctx, from)
+func (s *session) locate(ctx context.Context, from settings.Source, spec binary.Spec) (record.Source, error) {
+	found, err := s.fetch(ctx, from, spec)
 	if err != nil {
 		return found, err
 	}

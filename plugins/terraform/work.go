@@ -16,8 +16,6 @@ import (
 	"github.com/terrace/terrace/plugins/terraform/binary"
 	"github.com/terrace/terrace/plugins/terraform/cli"
 	"github.com/terrace/terrace/plugins/terraform/config"
-	"github.com/terrace/terrace/plugins/terraform/generate"
-	"github.com/terrace/terrace/plugins/terraform/providers"
 	"github.com/terrace/terrace/plugins/terraform/record"
 	"github.com/terrace/terrace/plugins/terraform/report"
 	"github.com/terrace/terrace/plugins/terraform/settings"
@@ -35,7 +33,9 @@ type work struct {
 
 	// backend locates the module's own backend. Without one, statePath is where Terraform expects the state.
 	backend, statePath string
-	state              report.State
+	// noted is the backend as init took it.
+	noted report.Backend
+	state report.State
 	// noWorkspace is set if the backend lacks the workspace, and adopting if state is that of state_file.
 	noWorkspace, adopting bool
 
@@ -70,6 +70,28 @@ func (s *session) openWith(ctx context.Context, m *module, generated record.Gene
 	if err := s.refuseSourceState(m, stateFiles...); err != nil {
 		return err
 	}
+	if err := s.setUp(ctx, m, generated); err != nil {
+		return err
+	}
+	s.warnOfDroppedVariables()
+	s.borrowFiles()
+	if err := s.initialise(ctx, false, nil); err != nil {
+		return err
+	}
+	if err := s.findState(ctx); err != nil {
+		return err
+	}
+	if s.work.requireLeftovers() {
+		return s.openWith(ctx, m, generated)
+	}
+	if doubt := s.doubt(); doubt != "" {
+		s.op.Log(plugins.Warn, doubt)
+	}
+	return nil
+}
+
+// setUp lays a module out with its binary and variables, and runs nothing in it.
+func (s *session) setUp(ctx context.Context, m *module, generated record.Generated) error {
 	terraform, err := s.finder.Terraform(ctx, m.Binary, binaryRequest(s.op))
 	if err != nil {
 		return err
@@ -81,21 +103,7 @@ func (s *session) openWith(ctx context.Context, m *module, generated record.Gene
 		return err
 	}
 	s.work = &work{module: m, layout: s.layout, tf: s.newTerraform(m, terraform)}
-	if err := s.work.writeVariables(); err != nil {
-		return err
-	}
-	s.warnOfDroppedVariables()
-	s.borrowFiles()
-	if err := s.initialise(ctx, false, nil); err != nil {
-		return err
-	}
-	if err := s.findState(ctx); err != nil {
-		return err
-	}
-	if doubt := s.doubt(); doubt != "" {
-		s.op.Log(plugins.Warn, doubt)
-	}
-	return nil
+	return s.work.writeVariables()
 }
 
 func (s *session) lay(m *module, generated record.Generated) error {
@@ -112,10 +120,14 @@ func (s *session) lay(m *module, generated record.Generated) error {
 	return layout.Place(m.files)
 }
 
+// inherited is the environment that every Terraform command starts from.
+func (r *runner) inherited() []string {
+	return append([]string{"CHECKPOINT_DISABLE=1"}, binary.Inherited(r.Environ)...)
+}
+
 func (s *session) newTerraform(m *module, terraform binary.Terraform) *cli.Terraform {
 	root := s.layout.Root("")
-	env := slices.Concat([]string{"CHECKPOINT_DISABLE=1"}, binary.Inherited(s.Environ),
-		[]string{"PWD=" + root, "TF_IN_AUTOMATION=1"}, m.settings.Environment)
+	env := slices.Concat(s.inherited(), []string{"PWD=" + root, "TF_IN_AUTOMATION=1"}, m.settings.Environment)
 	for name, given := range m.settings.Variables.Entries() {
 		// Commands that take no variables file may need these too.
 		if !given.IsNull() && m.config.FeedsInit(name) {
@@ -147,8 +159,8 @@ func privateName(kind string, at int, file record.File) string {
 	return fmt.Sprintf("%s-%d/%s", kind, at, name)
 }
 
-// writeVariables writes the variables files outside the tree, where no fileset or archive takes them in.
-func (w *work) writeVariables() error {
+// allVariableFiles returns the variables files and, last, one of the known variables.
+func (w *work) allVariableFiles() []record.File {
 	var known []value.Entry
 	for name, given := range w.settings.Variables.Entries() {
 		if !given.HasUnknown() {
@@ -156,7 +168,12 @@ func (w *work) writeVariables() error {
 		}
 	}
 	own := record.File{Name: "variables.tfvars.json", Text: string(value.Map(known...).JSON())}
-	for at, file := range append(slices.Clip(w.VariableFiles), own) {
+	return append(slices.Clip(w.VariableFiles), own)
+}
+
+// writeVariables writes the variables files outside the tree, where no fileset or archive takes them in.
+func (w *work) writeVariables() error {
+	for at, file := range w.allVariableFiles() {
 		name, err := w.layout.Dir.WritePrivate(privateName("variables", at, file), []byte(file.Text))
 		if err != nil {
 			return err
@@ -191,73 +208,6 @@ func (s *session) warnOfDroppedVariables() {
 				"to use it, set the variable to {get_env: TF_VAR_%[1]s}", v.Name))
 		}
 	}
-}
-
-// initialise runs init. With again, the backend is set up anew with the given settings last.
-func (s *session) initialise(ctx context.Context, again bool, backendConfig []string) error {
-	w := s.work
-	var flags, env []string
-	if again {
-		flags = append(flags, "-reconfigure")
-	} else if w.settings.Upgrade {
-		flags = append(flags, "-upgrade")
-	}
-	if slices.ContainsFunc(w.config.Variables, func(v config.Variable) bool { return w.config.FeedsInit(v.Name) }) {
-		flags = append(flags, variableFlags(w.variableFiles)...)
-	}
-	if !w.spoilt {
-		own, err := w.backendFlags()
-		if err != nil {
-			return err
-		}
-		flags = slices.Concat(flags, own, w.settings.Flags.For("init"), backendConfig)
-	}
-	if w.settings.Workspace != settings.DefaultWorkspace && w.hasNoDefaultWorkspace() {
-		env = append(env, "TF_WORKSPACE="+w.settings.Workspace)
-	}
-	pluginDirs, err := s.finder.PluginDirs(ctx, w.Binary, s.dir.Private("plugins"), binaryRequest(s.op))
-	if err != nil {
-		return err
-	}
-	for _, dir := range append(pluginDirs, w.settings.PluginPaths...) {
-		flags = append(flags, "-plugin-dir="+dir)
-	}
-	if slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "-plugin-dir") }) {
-		return s.prepare(ctx, false, func() error { return w.tf.Init(ctx, flags, env) })
-	}
-	return s.prepare(ctx, len(flags)+len(env) == 0, func() error {
-		return s.providers.Serve(ctx, providers.Init{
-			Private: s.dir.Private("providers"), LockFile: w.layout.Root(workdir.LockFile), Names: w.config.Providers(),
-			Run: func(cacheEnv []string) error { return w.tf.Init(ctx, flags, append(env, cacheEnv...)) },
-		})
-	})
-}
-
-// backendFlags passes the backend's settings in files, since a command line is public.
-func (w *work) backendFlags() ([]string, error) {
-	files := slices.Clone(w.BackendFiles)
-	own, err := generate.BackendConfig(w.settings.BackendConfig)
-	if err != nil {
-		return nil, final(err)
-	}
-	if len(own) > 0 {
-		files = append(files, record.File{Name: "backend_config", Text: string(own)})
-	}
-	var flags []string
-	for at, file := range files {
-		name, err := w.layout.Dir.WritePrivate(privateName("backend", at, file), []byte(file.Text))
-		if err != nil {
-			return nil, err
-		}
-		flags = append(flags, "-backend-config="+name)
-	}
-	return flags, nil
-}
-
-// hasNoDefaultWorkspace tells the backends whose init must be told the workspace.
-func (w *work) hasNoDefaultWorkspace() bool {
-	kind := w.backendKind()
-	return kind == "remote" || kind == "cloud"
 }
 
 func (w *work) hasErroredState() bool {

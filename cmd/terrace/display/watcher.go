@@ -130,6 +130,9 @@ func (w *Watcher) event(event store.Event) {
 		w.live.note(event)
 	}
 	switch {
+	case isLog && event.Level == string(plugins.Trace):
+		w.live.erase()
+		w.Err.Linef("%s", indent(event.Message, Clean(event.NodeID)+" │ "))
 	case isLog && event.InstanceID != "" && (w.NoLogs || event.Level == string(plugins.Debug) && !w.Verbose):
 	case w.Mode == Events && w.origin.ExecutionID != "":
 		w.Out.EventJSON(w.origin, event)

@@ -117,9 +117,11 @@ func (t *Terraform) supervise(ctx context.Context, c call, providers kept.Attach
 			t.log(event)
 		}
 	}
+	tracing := false
 	command.Stderr = func(line []byte) {
-		if len(line) > 0 && patterns().logLine.Match(line) {
-			t.Log(plugins.Info, string(line)) // asked for with TF_LOG
+		// TF_LOG has asked for these. An entry goes on in indented lines.
+		if tracing = len(line) > 0 && (tracing && line[0] == ' ' || patterns().logLine.Match(line)); tracing {
+			t.Log(plugins.Trace, string(line))
 		} else {
 			stderr = append(stderr, string(line))
 		}

@@ -16,6 +16,9 @@ import (
 // the module has itself.
 const BackendFile = "terrace_backend_override.tf"
 
+// LocalBackend is the text of a [BackendFile] that keeps the state in its usual file.
+const LocalBackend = "terraform {\n  backend \"local\" {}\n}\n"
+
 var startOfFile = hcl.InitialPos
 
 func backendStyle(text func(value.Value) string) style {
@@ -40,6 +43,23 @@ func Backend(backend, variables value.Value) ([]byte, error) {
 		}
 		return liveString(option)
 	}
+	return backendBlock(name, options, text)
+}
+
+// PlainBackend returns the terraform block for settings as init has noted them, where null means unset.
+func PlainBackend(kind string, options value.Value) ([]byte, error) {
+	options = options.Transform(func(part value.Value) value.Value {
+		for key, item := range part.Entries() {
+			if item.IsNull() {
+				part = part.Without(key)
+			}
+		}
+		return part
+	})
+	return backendBlock(value.String(kind), options, literalString)
+}
+
+func backendBlock(name, options value.Value, text func(value.Value) string) ([]byte, error) {
 	block, err := backendStyle(text).block("backend "+literalString(name), options)
 	if err != nil {
 		return nil, fmt.Errorf("backend: %w", err)

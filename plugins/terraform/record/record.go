@@ -52,6 +52,7 @@ type Snapshot struct {
 	Reach         string      `json:"reach"`
 	VariableFiles []File      `json:"variable_files,omitempty"`
 	BackendFiles  []File      `json:"backend_files,omitempty"`
+	LockFile      File        `json:"lock_file,omitzero"`
 	Binary        binary.Spec `json:"binary,omitzero"`
 	Generated     Generated   `json:"generated,omitzero"`
 }
@@ -180,6 +181,9 @@ func (s *Snapshot) Changes(earlier *Snapshot) []string {
 	}
 	if !slices.Equal(s.BackendFiles, earlier.BackendFiles) {
 		reasons = append(reasons, "a backend configuration file changes")
+	}
+	if s.LockFile.Text != earlier.LockFile.Text {
+		reasons = append(reasons, "the lock file changes")
 	}
 	return reasons
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -53,7 +54,9 @@ type Settings struct {
 	Backend, BackendConfig, Provider, RequiredProviders value.Value
 
 	Workspace, StateFile string
-	PluginPaths          []string
+	// LockFile is a path from the blueprint's directory.
+	LockFile    string
+	PluginPaths []string
 	// Flags holds the extra flags of each subcommand.
 	Flags Flags
 
@@ -69,8 +72,8 @@ func Normalize(properties value.Value) value.Value {
 	if config.IsUnknown() {
 		return value.Map(value.Entry{Key: SourceKey, Value: config})
 	}
-	flat := config.Without("contents", "check_destroy", "binary_path").
-		With(SourceKey, normalizeSource(config.Get(SourceKey), config.Get("contents"))).
+	flat := config.Without("contents", "version", "check_destroy", "binary_path").
+		With(SourceKey, normalizeSource(config)).
 		With(UpgradeKey, properties.Get(UpgradeKey))
 	if inner := config.Get(SourceKey, SourcePathKey); !inner.IsEmpty() {
 		flat = flat.With(SourcePathKey, inner)
@@ -87,52 +90,6 @@ func Normalize(properties value.Value) value.Value {
 		}
 	}
 	return flat
-}
-
-// normalizeSource gives a map of location, username, password and contents.
-func normalizeSource(source, contents value.Value) value.Value {
-	if source.IsUnknown() || contents.IsUnknown() {
-		return value.Unknown()
-	}
-	if source.Kind() != value.KindMap && !source.IsEmpty() {
-		source = value.Null().With("location", source)
-	}
-	if !contents.IsEmpty() {
-		source = source.With("contents", contents)
-	}
-	return source.Without(SourcePathKey)
-}
-
-// Source says where a module's files come from.
-type Source struct {
-	Location, Username, Password, Contents string
-	// Path is the root module's directory in them, or ".".
-	Path string
-}
-
-// IsBundled reports whether the source is among the blueprint's files.
-func (s Source) IsBundled() bool { return binary.IsRelative(s.Location) }
-
-// ParseSource checks the source of a flat map.
-func ParseSource(flat value.Value) (Source, error) {
-	given := flat.Get(SourceKey)
-	s := Source{
-		Location: given.Get("location").Text(), Contents: given.Get("contents").Text(),
-		Username: given.Get("username").Text(), Password: given.Get("password").Text(),
-		Path: path.Join(".", flat.Get(SourcePathKey).Text()),
-	}
-	extra := given.Without("location", "username", "password", "contents").Keys()
-	switch {
-	case len(extra) > 0:
-		return s, fmt.Errorf("source has the unknown key %q; it takes location, username and password", extra[0])
-	case s.Location == "" && s.Contents == "":
-		return s, errors.New("the module has no source; set source to a path or URL, or contents to inline HCL")
-	case s.Location != "" && s.Contents != "":
-		return s, errors.New("source and contents are both set; keep one of them")
-	case s.Path == ".." || strings.HasPrefix(s.Path, "../"):
-		return s, fmt.Errorf("source_path %q leaves the source", s.Path)
-	}
-	return s, nil
 }
 
 // Parse checks a flat map.
@@ -156,6 +113,11 @@ func Parse(flat value.Value) (Settings, error) {
 	}
 	if err := checkShapes(flat); err != nil {
 		return s, err
+	}
+	if name := flat.Get(LockFileKey).Text(); name != "" {
+		if s.LockFile = path.Clean(name); !filepath.IsLocal(name) || !binary.IsRelative(name) {
+			return s, fmt.Errorf("lock_file %q must be a path inside the blueprint's directory", name)
+		}
 	}
 	s.BackendVariables = value.Merge(flat.Get(DefaultsKey), s.Variables)
 	environment := value.Merge(flat.Get(EnvironmentKey), s.Backend.Get("credentials"))

@@ -1,6 +1,7 @@
 package settings_test
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -28,6 +29,46 @@ func flat(t *testing.T, config string) value.Value {
 	return settings.Normalize(parse(t, `{"resource_config": `+config+`}`))
 }
 
+func TestOnlyAVersionMakesARegistrySource(t *testing.T) {
+	for config, bundled := range map[string]bool{
+		`{"source": "a/b/c"}`: true, `{"source": "a/b/c", "version": 1.10}`: false, `{"source": {"location": "h.test/a/b/c//d", "version": "1.10"}}`: false,
+	} {
+		if got, err := settings.ParseSource(flat(t, config)); err != nil || got.IsBundled() != bundled || !bundled && got.Version != "1.10" {
+			t.Errorf("%s: got %+v, %v", config, got, err)
+		}
+	}
+	for _, location := range []string{"./a/b/c", "a/b", "/a/b/c", "git::https://h.test/a"} {
+		if _, err := settings.ParseSource(flat(t, `{"version": "1", "source": "`+location+`"}`)); err == nil {
+			t.Errorf("%s took a version", location)
+		}
+	}
+}
+
+func TestDefaultsReachOnlyWhatDeclaresOrNamesThem(t *testing.T) {
+	given := flat(t, `{"variables": {"own": null}, "backend": {"options": {"key": "var.key"}},
+		"default_variables": {"own": 1, "taken": 2, "key": 3, "dropped": "?"}}`)
+	got := settings.WithDefaults(given, func(name string) bool { return name == "own" || name == "taken" })
+	if want := parse(t, `{"variables": {"own": null, "taken": 2}, "default_variables": {"key": 3}}`); !got.Without("backend").Equal(want) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestWhatAnUnknownValueHoldsUp(t *testing.T) {
+	for config, want := range map[string]struct {
+		blocker string
+		located bool
+	}{
+		`{"variables": {"a": "?"}, "default_variables": {"b": "?"}}`:          {"", true},
+		`{"provider": [{"name": "p", "options": {"a": "?"}}]}`:                {"provider", true},
+		`{"environment_variables": {"A": "?"}}`:                               {"environment_variables", false},
+		`{"variables": {"a": "?"}, "backend": {"options": {"key": "var.a"}}}`: {"backend", false},
+	} {
+		if _, located := settings.Locating(flat(t, config)); located != want.located || settings.Unplannable(flat(t, config)) != want.blocker {
+			t.Errorf("%s: located %v, held up by %q", config, located, settings.Unplannable(flat(t, config)))
+		}
+	}
+}
+
 func TestSpellingsOfASourceAgree(t *testing.T) {
 	want := settings.Source{Location: "a.zip", Path: "x"}
 	for _, config := range []string{
@@ -35,7 +76,7 @@ func TestSpellingsOfASourceAgree(t *testing.T) {
 		`{"source": {"location": "a.zip"}, "source_path": "x/"}`,
 		`{"source": {"location": "a.zip", "source_path": "/x"}, "source_path": "y"}`,
 	} {
-		if got, err := settings.ParseSource(flat(t, config)); got != want || err != nil {
+		if got, err := settings.ParseSource(flat(t, config)); !reflect.DeepEqual(got, want) || err != nil {
 			t.Errorf("%s: got %+v, %v", config, got, err)
 		}
 	}

@@ -1,0 +1,93 @@
+package terraform
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/terrace/terrace/plugins/terraform/config"
+	"github.com/terrace/terrace/plugins/terraform/generate"
+	"github.com/terrace/terrace/plugins/terraform/providers"
+	"github.com/terrace/terrace/plugins/terraform/record"
+	"github.com/terrace/terrace/plugins/terraform/settings"
+	"github.com/terrace/terrace/plugins/terraform/workdir"
+)
+
+// initialise runs init. With again, the backend is set up anew with the given settings last.
+func (s *session) initialise(ctx context.Context, again bool, backendConfig []string) error {
+	w := s.work
+	var flags, env []string
+	if again {
+		flags = append(flags, "-reconfigure")
+	} else if w.settings.Upgrade {
+		flags = append(flags, "-upgrade")
+	}
+	flags = append(flags, w.earlyFlags()...)
+	if !w.spoilt {
+		own, err := w.backendFlags()
+		if err != nil {
+			return err
+		}
+		flags = slices.Concat(flags, own, w.settings.Flags.For("init"), backendConfig)
+	}
+	if w.settings.Workspace != settings.DefaultWorkspace && w.hasNoDefaultWorkspace() {
+		env = append(env, "TF_WORKSPACE="+w.settings.Workspace)
+	}
+	pluginFlags, err := s.pluginFlags(ctx)
+	if err != nil {
+		return err
+	}
+	flags = append(flags, pluginFlags...)
+	if slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "-plugin-dir") }) {
+		return s.prepare(ctx, false, func() error { return w.tf.Init(ctx, flags, env) })
+	}
+	return s.prepare(ctx, len(flags)+len(env) == 0, func() error {
+		return s.providers.Serve(ctx, providers.Init{
+			Private: s.dir.Private("providers"), LockFile: w.layout.Root(workdir.LockFile), Names: w.config.Providers(),
+			Run: func(cacheEnv []string) error { return w.tf.Init(ctx, flags, append(env, cacheEnv...)) },
+		})
+	})
+}
+
+// earlyFlags gives init the variables, if it reads any.
+func (w *work) earlyFlags() []string {
+	if !slices.ContainsFunc(w.config.Variables, func(v config.Variable) bool { return w.config.FeedsInit(v.Name) }) {
+		return nil
+	}
+	return variableFlags(w.variableFiles)
+}
+
+func (s *session) pluginFlags(ctx context.Context) (flags []string, err error) {
+	dirs, err := s.finder.PluginDirs(ctx, s.work.Binary, s.dir.Private("plugins"), binaryRequest(s.op))
+	for _, dir := range append(dirs, s.work.settings.PluginPaths...) {
+		flags = append(flags, "-plugin-dir="+dir)
+	}
+	return flags, err
+}
+
+// backendFlags passes the backend's settings in files, since a command line is public.
+func (w *work) backendFlags() ([]string, error) {
+	files := slices.Clone(w.BackendFiles)
+	own, err := generate.BackendConfig(w.settings.BackendConfig)
+	if err != nil {
+		return nil, final(err)
+	}
+	if len(own) > 0 {
+		files = append(files, record.File{Name: "backend_config", Text: string(own)})
+	}
+	var flags []string
+	for at, file := range files {
+		name, err := w.layout.Dir.WritePrivate(privateName("backend", at, file), []byte(file.Text))
+		if err != nil {
+			return nil, err
+		}
+		flags = append(flags, "-backend-config="+name)
+	}
+	return flags, nil
+}
+
+// hasNoDefaultWorkspace tells the backends whose init must be told the workspace.
+func (w *work) hasNoDefaultWorkspace() bool {
+	kind := w.backendKind()
+	return kind == "remote" || kind == "cloud"
+}
