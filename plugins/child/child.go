@@ -46,6 +46,8 @@ type Command struct {
 	Lock *os.File
 	// WholeStdout makes it a failure if Stdout has not ended soon after the program.
 	WholeStdout bool
+	// Outlived, if set, is called if the program leaves processes of its group running.
+	Outlived func()
 }
 
 // Run runs the program and waits for it. Cancelling ctx sends one SIGINT to its
@@ -83,6 +85,9 @@ func (c Command) Run(ctx context.Context) error {
 		exited <- err
 	}()
 	err = c.supervise(ctx, group(cmd.Process.Pid), exited)
+	if c.Outlived != nil && group(cmd.Process.Pid).signal(0) {
+		c.Outlived()
+	}
 	if err != nil || !c.WholeStdout {
 		out.finish(outputGrace)
 		return err
