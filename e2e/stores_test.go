@@ -84,7 +84,7 @@ func useKeptStore(t *testing.T, dir string) {
 		{"deployments outputs whole", "(sensitive)"},
 		{"deployments outputs whole --show-sensitive", "kept-secret"},
 		{"events list -d whole", "Creation complete"},
-		{"state pull -d whole module --version 1", "terraform_data"},
+		{"state pull -d whole module", "terraform_data"},
 		{"plan -d whole --detailed-exitcode", "unchanged"},
 		{"executions resume -d halfway", "apply of halfway completed"},
 		{"uninstall halfway", "2 destroyed"},
