@@ -23,12 +23,11 @@ type Deployment struct {
 	Ownership
 }
 
-func (e *Engine) deploymentFrom(d store.Deployment) (Deployment, error) {
-	labels, err := e.store.Labels(d.ID)
+func deploymentFrom(d store.Deployment, labels []store.Label) Deployment {
 	return Deployment{
 		ID: d.ID, DisplayName: d.DisplayName, BlueprintID: d.BlueprintID, CreatedAt: Time(d.CreatedAt), UpdatedAt: Time(d.UpdatedAt),
 		Labels: append([]store.Label{}, labels...), Ownership: ownership,
-	}, err
+	}
 }
 
 // Deployment returns one deployment.
@@ -37,17 +36,18 @@ func (e *Engine) Deployment(id string) (Deployment, error) {
 	if err != nil {
 		return Deployment{}, e.suggestDeployment(err)
 	}
-	return e.deploymentFrom(stored)
+	labels, err := e.store.Labels(id)
+	return deploymentFrom(stored, labels), err
 }
 
 // Deployments lists a blueprint's deployments, or all for "".
 func (e *Engine) Deployments(blueprintID string) ([]Deployment, error) {
 	stored, err := e.store.Deployments(blueprintID)
-	deployments := make([]Deployment, len(stored))
-	for at := 0; at < len(stored) && err == nil; at++ {
-		deployments[at], err = e.deploymentFrom(stored[at])
+	if err != nil {
+		return nil, err
 	}
-	return deployments, err
+	labels, err := e.store.AllLabels()
+	return convert(stored, func(d store.Deployment) Deployment { return deploymentFrom(d, labels[d.ID]) }), err
 }
 
 func (e *Engine) load(id string) (*deploy.Deployment, error) {

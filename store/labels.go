@@ -30,6 +30,19 @@ func (s *Store) Labels(deploymentID string) ([]Label, error) {
 	return all(s.readers, scan, `SELECT key, value, declared FROM labels WHERE deployment_id = $1 ORDER BY position`, deploymentID)
 }
 
+// AllLabels returns every deployment's labels by its id, in the order given.
+func (s *Store) AllLabels() (map[string][]Label, error) {
+	labels := map[string][]Label{}
+	scan := func(rows *sql.Rows, id *string) error {
+		var l Label
+		err := rows.Scan(id, &l.Key, &l.Value, &l.Declared)
+		labels[*id] = append(labels[*id], l)
+		return err
+	}
+	_, err := all(s.readers, scan, `SELECT deployment_id, key, value, declared FROM labels ORDER BY position`)
+	return labels, err
+}
+
 // Labelled returns the ids of the deployments that have a label.
 func (s *Store) Labelled(key, text string) ([]string, error) {
 	return all(s.readers, column[string],
