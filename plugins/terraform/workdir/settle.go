@@ -31,6 +31,8 @@ const (
 	checkpointInterval = 20 * time.Millisecond
 	// checkpointRest is the least pause after a checkpoint, which also spares a quick command any.
 	checkpointRest = 250 * time.Millisecond
+	// restPerMegabyte keeps the checkpoints of a large state to a few hundredths of a core.
+	restPerMegabyte = 400 * time.Millisecond
 )
 
 // OpenKeeper opens an instance's lasting storage.
@@ -132,7 +134,7 @@ func (d Dir) Checkpoint(open OpenKeeper, ended <-chan struct{}) {
 		if state, _ := os.ReadFile(p.State); json.Valid(state) {
 			if saved = info.ModTime(); sha256.Sum256(state) != p.Before {
 				_ = save(open, state, plugins.Checkpoint)
-				pause = max(checkpointRest, 4*time.Since(started))
+				pause = max(checkpointRest, 4*time.Since(started), time.Duration(len(state))*restPerMegabyte/1e6)
 			}
 		}
 	}
