@@ -205,6 +205,9 @@ func (e *evaluator) output(instance *Instance, name string) (value.Value, error)
 	if _, ok := entry.Lookup("value"); ok || entry.IsUnknown() {
 		return entry.Get("value").SensitiveIf(entry.Get("sensitive").IsTrue()), nil
 	}
+	if slices.Contains(e.runtimeProperty(instance, "null_outputs").Texts(), name) {
+		return value.Null(), nil
+	}
 	hint := "it has no outputs until it is applied"
 	if outputs.Len() > 0 && !outputs.IsSensitive() {
 		hint = choose(name, outputs.Keys())

@@ -133,9 +133,16 @@ func (files lockFiles) add(dir string, locks map[string]value.Value) error {
 			continue
 		}
 		name := filepath.Join(dir, lock.Get("path").Text())
+		shared := lock.Get("named").IsTrue()
 		var err error
+		if _, notLink := os.Readlink(name); notLink == nil {
+			shared = true
+			if name, err = filepath.EvalSymlinks(name); err != nil {
+				return err
+			}
+		}
 		if files[name] == nil {
-			files[name], err = startLockFile(name, lock.Get("named").IsTrue())
+			files[name], err = startLockFile(name, shared)
 		}
 		if err == nil {
 			err = files[name].Add(node, []byte(lock.Get("text").Text()))
@@ -147,10 +154,10 @@ func (files lockFiles) add(dir string, locks map[string]value.Value) error {
 	return nil
 }
 
-// startLockFile keeps the providers of a file that lock_file names, since nodes that were not chosen may share it.
-func startLockFile(name string, named bool) (*lockfile.File, error) {
+// startLockFile keeps the providers of a file that nodes may share, since some of them may not have been chosen.
+func startLockFile(name string, shared bool) (*lockfile.File, error) {
 	file := new(lockfile.File)
-	if !named {
+	if !shared {
 		_, err := os.Stat(filepath.Dir(name)) // an imported blueprint's modules are not in this checkout
 		return file, err
 	}

@@ -109,7 +109,8 @@ func renderingAdvice(dir string, result value.Value) string {
 	if name := result.Get("environment_file").Text(); name != "" {
 		lines = append(lines, "  . ./"+name)
 	}
-	lines = append(lines, "  terraform init", strings.Join(append([]string{"  terraform plan"}, result.Get("flags").Texts()...), " "))
+	program := "  " + result.Get("program").Text()
+	lines = append(lines, program+" init", strings.Join(append([]string{program, "plan"}, result.Get("flags").Texts()...), " "))
 	if result.Get("copied_state").IsTrue() {
 		lines = append(lines, "The state there is a copy. If you change it, bring it back with terrace state push, or stop using the node.")
 	}

@@ -100,6 +100,9 @@ func (s *session) planRemoval(ctx context.Context, inputs value.Value) (*plan, e
 	if err := s.guard(); err != nil {
 		return nil, err
 	}
+	if s.changedElsewhere() {
+		s.op.Log(plugins.Warn, "its state was changed elsewhere, and it is removed with the source and inputs that were last applied here")
+	}
 	return s.makePlan(ctx, true)
 }
 

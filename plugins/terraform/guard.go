@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/terraform/record"
 	"github.com/terrace/terrace/plugins/terraform/report"
 	"github.com/terrace/terrace/plugins/terraform/settings"
@@ -36,10 +37,33 @@ func stateLocation(p record.Place) string {
 func (s *session) claim() error {
 	place := s.work.place()
 	if place.Backend == "" {
+		return s.claimStateFile()
+	}
+	if err := cmp.Or(s.op.Keeper.Claim(describe(place)), s.claimInPreview(describe(place))); err != nil {
+		return final(fmt.Errorf("cannot use the state at %s: %w", describe(place), err))
+	}
+	return nil
+}
+
+// claimInPreview finds two new nodes with one location, of which a preview's keeper would remember neither.
+func (s *session) claimInPreview(location string) error {
+	if s.op.Task != PreviewTask || s.op.Preview.Destroy {
 		return nil
 	}
-	if err := s.op.Keeper.Claim(describe(place)); err != nil {
-		return final(fmt.Errorf("cannot use the state at %s: %w", describe(place), err))
+	first, _ := s.previewed.get(location, func() (*plugins.Instance, error) { return s.op.Instance, nil })
+	if first.ID != s.op.Instance.ID {
+		return fmt.Errorf("node %q points there too; give each node a location of its own", first.NodeID)
+	}
+	return nil
+}
+
+// claimStateFile keeps two nodes, such as one in each environment, from managing the resources of one state_file.
+func (s *session) claimStateFile() error {
+	if w := s.work; !w.adopting || !w.state.HasObjects() {
+		return nil
+	}
+	if err := s.op.Keeper.Claim("lineage " + s.work.state.Lineage); err != nil {
+		return final(fmt.Errorf("state_file has been taken over already, so set it only where those resources belong: %w", err))
 	}
 	return nil
 }

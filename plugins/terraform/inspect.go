@@ -20,13 +20,25 @@ import (
 // inspect checks a node against its module's HCL, where that is inline or among the blueprint's files.
 func inspect(files fs.FS, properties value.Value) plugins.Inspection {
 	flat := settings.Normalize(properties)
+	found := inspectModule(files, flat)
+	if err := settings.Check(flat); err != nil {
+		found.Warnings = append(found.Warnings, warningOf(err, "resource_config"))
+	}
+	return found
+}
+
+func warningOf(err error, path ...string) plugins.Warning {
+	message, hint, _ := strings.Cut(err.Error(), "; ")
+	return plugins.Warning{Path: path, Message: message, Hint: hint}
+}
+
+func inspectModule(files fs.FS, flat value.Value) plugins.Inspection {
 	if flat.Get(settings.SourceKey).HasUnknown() || flat.Get(settings.SourcePathKey).HasUnknown() {
 		return plugins.Inspection{}
 	}
 	m, moduleFiles, err := readLocalModule(files, flat)
 	if err != nil {
-		message, hint, _ := strings.Cut(err.Error(), "; ")
-		return plugins.Inspection{Warnings: []plugins.Warning{{Path: []string{"resource_config", settings.SourceKey}, Message: message, Hint: hint}}}
+		return plugins.Inspection{Warnings: []plugins.Warning{warningOf(err, "resource_config", settings.SourceKey)}}
 	}
 	if m == nil || m.Broken {
 		return plugins.Inspection{}

@@ -36,7 +36,7 @@ func (s *session) publishSighting(ctx context.Context) error {
 	w := s.work
 	s.result.Returned = value.String(describe(w.place()))
 	if !w.backendHoldsState() {
-		s.op.Instance.Runtime = s.op.Instance.Runtime.Without("outputs", "resources", "state")
+		s.op.Instance.Runtime = s.op.Instance.Runtime.Without("outputs", nullOutputsKey, "resources", "state")
 		return nil
 	}
 	if err := s.refuseState(s.stateProblem()); err != nil {
@@ -45,6 +45,7 @@ func (s *session) publishSighting(ctx context.Context) error {
 	published, err := s.published(ctx)
 	if err == nil {
 		s.setPublished(published)
+		s.findNullOutputs(ctx)
 		s.result.Exists = true
 	}
 	return err
@@ -160,7 +161,8 @@ func (s *session) mustFetchAgain(policy fetching) bool {
 
 // isUnchanged reports whether a module and its state are as they were last applied.
 func (s *session) isUnchanged(ctx context.Context, m *module) (bool, error) {
-	if s.record.Applied == nil || len(s.reasons(m)) > 0 {
+	// What a module reads from another state is an input that no record holds.
+	if s.record.Applied == nil || len(s.reasons(m)) > 0 || len(m.config.RemoteStates()) > 0 {
 		return false, nil
 	}
 	if s.record.Place.Backend == "" {

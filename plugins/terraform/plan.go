@@ -10,9 +10,7 @@ import (
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/plugins"
-	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/plugins/terraform/cli"
-	"github.com/terrace/terrace/plugins/terraform/record"
 	"github.com/terrace/terrace/plugins/terraform/report"
 	"github.com/terrace/terrace/plugins/terraform/settings"
 )
@@ -40,24 +38,19 @@ func (s *session) makePlan(ctx context.Context, removal bool) (*plan, error) {
 		return nil, err
 	}
 	flags := w.flags("plan")
+	if s.checksWorld() {
+		flags = append(flags, "-refresh=true") // over flags_override, with which all would look well
+	}
 	if removal {
 		flags = append(w.flags("destroy"), "-destroy")
 	} else if err := s.beforePlan(ctx); err != nil {
 		return nil, err
 	}
-	file, err := s.dir.WritePrivate(planFile, nil)
+	p, err := s.runPlan(ctx, flags)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{removal: removal}
-	err = s.reading(ctx, func() (err error) {
-		p.Planned, err = w.tf.Plan(ctx, file, flags)
-		return err
-	})
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(file))
-	}
-	if removal {
+	if p.removal = removal; removal {
 		return p, nil
 	}
 	// Someone else may have applied a configuration that has no resources.
@@ -67,6 +60,27 @@ func (s *session) makePlan(ctx context.Context, removal bool) (*plan, error) {
 		}
 	}
 	w.plan = p
+	return p, nil
+}
+
+// checksWorld reports whether the operation's purpose is to find what has changed outside.
+func (s *session) checksWorld() bool {
+	return s.op.Preview.Drift || s.op.Task == checkDriftTask || s.op.Task == checkStatusTask
+}
+
+func (s *session) runPlan(ctx context.Context, flags []string) (*plan, error) {
+	file, err := s.dir.WritePrivate(planFile, nil)
+	if err != nil {
+		return nil, err
+	}
+	p := new(plan)
+	err = s.reading(ctx, func() (err error) {
+		p.Planned, err = s.work.tf.Plan(ctx, file, flags)
+		return err
+	})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(file))
+	}
 	return p, nil
 }
 
@@ -179,32 +193,6 @@ func (s *session) reasons(m *module) []string {
 	return reasons
 }
 
-// planOperation is terraform.plan, which publishes a plan and may save it.
-func (s *session) planOperation(ctx context.Context) error {
-	name := s.op.Inputs.Get("save_as").Text()
-	s.readOnly = name == ""
-	p, err := s.planToday(ctx, s.sourceInputs(), fetchAll)
-	if err != nil {
-		return err
-	}
-	shown, err := s.show(ctx, p)
-	if err != nil {
-		return err
-	}
-	text, err := s.work.tf.Output(ctx, "show", "-no-color", s.dir.Private(planFile))
-	if err != nil {
-		return err
-	}
-	s.set("plan", shown.Value)
-	s.set("plain_text_plan", s.op.Conceal(value.String(string(text))))
-	counts := plugins.Count(p.Summary.Changes)
-	s.op.Log(plugins.Info, fmt.Sprintf("plan: %d to add, %d to change, %d to destroy", counts.Add, counts.Change, counts.Destroy))
-	if name == "" {
-		return nil
-	}
-	return s.savePlan(name)
-}
-
 func (s *session) planToday(ctx context.Context, inputs value.Value, policy fetching) (*plan, error) {
 	m, err := s.today(ctx, inputs, policy)
 	if err != nil {
@@ -217,57 +205,4 @@ func (s *session) planToday(ctx context.Context, inputs value.Value, policy fetc
 		return s.planToday(ctx, inputs, fetchAll)
 	}
 	return s.makePlan(ctx, false)
-}
-
-// savePlan stores the current plan, with the files that it generated.
-func (s *session) savePlan(name string) error {
-	snapshot, err := s.attempt()
-	if err != nil {
-		return err
-	}
-	dir := s.dir.Private("plan")
-	tree, err := source.Scan(dir, source.ScanOptions{ExactModes: true})
-	if err != nil {
-		return err
-	}
-	id, err := source.Save(s.op.Keeper, dir, tree)
-	if err != nil {
-		return err
-	}
-	if s.record.Plans == nil {
-		s.record.Plans = map[string]record.SavedPlan{}
-	}
-	s.record.Plans[name] = record.SavedPlan{Snapshot: *snapshot, Place: s.work.place(), Tree: id}
-	return s.record.Save(s.op.Keeper)
-}
-
-// restorePlan makes a saved plan the current one, if nothing that it was made from has moved on.
-func (s *session) restorePlan(ctx context.Context, name string) (*plan, error) {
-	saved, ok := s.record.Plans[name]
-	if !ok {
-		return nil, final(fmt.Errorf("there is no saved plan %q; a plan is applied only once. To make one: %s",
-			name, s.howTo("terraform_plan", "save_as="+name)))
-	}
-	m, err := s.resolve(ctx, settings.Holding(saved.Snapshot.Overrides, s.blueprintSettings()), &saved.Snapshot, fetchLocal)
-	if err != nil {
-		return nil, err
-	}
-	moved := m.Changes(&saved.Snapshot)
-	if len(moved) == 0 {
-		if err := s.openWith(ctx, m, saved.Snapshot.Generated); err != nil {
-			return nil, err
-		}
-		if s.work.place() != saved.Place {
-			moved = []string{"the state changes"}
-		}
-	}
-	if len(moved) > 0 {
-		return nil, final(fmt.Errorf("the saved plan %q is out of date (%s); plan again", name, slices.Min(moved)))
-	}
-	tree, err := s.tree(saved.Tree)
-	if err != nil {
-		return nil, err
-	}
-	p := &plan{Planned: cli.Planned{Differs: true}}
-	return p, errors.Join(s.guard(), tree.Restore(s.op.Keeper, s.dir.Private("plan")))
 }

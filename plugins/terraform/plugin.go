@@ -40,7 +40,7 @@ const (
 	// has named it; or null if it has no place. It takes the inputs upgrade, and lock_flags for `providers lock`.
 	LockTask = "terrace.lock"
 	// RenderTask writes a directory for plain Terraform, named by the instance's id, in the input to. It returns
-	// instance_id, the root module's directory as root, the flags of a plan, copied_state and any environment_file.
+	// instance_id, the root module's directory as root, program, the flags of a plan, copied_state and any environment_file.
 	RenderTask = "terrace.render"
 	// SyncTask makes the record and the runtime properties follow the state. It
 	// first pushes the input state, if given, whatever came before if force is set.

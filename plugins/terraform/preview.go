@@ -119,6 +119,9 @@ func (s *session) previewWith(ctx context.Context, policy fetching) error {
 		published = p.shown.Planned(published)
 	}
 	s.setPublished(published)
+	if !s.work.isTargeted() {
+		s.setNullOutputs(s.absentOutputs())
+	}
 	return nil
 }
 

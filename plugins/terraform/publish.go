@@ -91,6 +91,7 @@ func (s *session) publish(ctx context.Context) error {
 		return err
 	}
 	outputs := s.setPublished(published)
+	s.publishNullOutputs()
 	s.set(executableKey, value.String(w.tf.Binary.Path))
 	s.set(versionKey, versionProperty(w.tf.Binary))
 	s.set("last_source_location", value.String(source.Redact(w.Settings.Get(settings.SourceKey, "location").Text())))
@@ -145,7 +146,7 @@ func (s *session) setDrifts(drifts value.Value) {
 }
 
 func (s *session) unpublish() {
-	s.op.Instance.Runtime = s.op.Instance.Runtime.Without("resources", "state", "outputs", "drifts", "is_drifted",
+	s.op.Instance.Runtime = s.op.Instance.Runtime.Without("resources", "state", "outputs", nullOutputsKey, "drifts", "is_drifted",
 		"plan", "plain_text_plan", "last_source_location", executableKey, versionKey, generatedKey,
 		"infracost", "plain_text_infracost", "opa_evaluation_result", "opa_evaluation_result_json")
 }

@@ -50,6 +50,7 @@ func (s *session) render(ctx context.Context) (err error) {
 		}
 	}
 	s.result.Returned = value.Map().With("instance_id", value.String(s.op.Instance.ID)).With("root", value.String(w.Source.Root)).
+		With("program", value.String(filepath.Base(w.tf.Binary.Path))).
 		With("copied_state", value.Bool(w.backend == "" && !w.state.IsEmpty())).With("flags", value.Strings(w.settings.Flags.For("plan")...))
 	if files[environmentFile] != nil {
 		s.result.Returned = s.result.Returned.With("environment_file", value.String(environmentFile))

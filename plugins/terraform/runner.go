@@ -33,6 +33,9 @@ type runner struct {
 	trees     memo[string, source.Tree]
 	modules   memo[record.Source, *config.Module]
 
+	// previewed holds, by state location, the first instance that a preview has found there.
+	previewed memo[string, *plugins.Instance]
+
 	mu       sync.Mutex // guards sessions
 	sessions map[string]*session
 }
@@ -66,8 +69,13 @@ func (r *runner) Run(ctx context.Context, op *plugins.Operation) (plugins.Result
 	return r.session(op.Instance).run(ctx, op, task)
 }
 
+const (
+	tasks           = "cloudify_tf.tasks."
+	checkDriftTask  = tasks + "check_drift"
+	checkStatusTask = tasks + "check_status"
+)
+
 func moduleTask(name string) func(*session, context.Context) error {
-	const tasks = "cloudify_tf.tasks."
 	return map[string]func(*session, context.Context) error{
 		tasks + "init":                (*session).create,
 		tasks + "setup_linters":       (*session).findCheckers,
@@ -78,8 +86,8 @@ func moduleTask(name string) func(*session, context.Context) error {
 		tasks + "destroy":             (*session).delete,
 		"terrace.destroy":             (*session).destroyKeepingNode,
 		tasks + "state_pull":          (*session).refresh,
-		tasks + "check_drift":         (*session).checkDrift,
-		tasks + "check_status":        (*session).checkStatus,
+		checkDriftTask:                (*session).checkDrift,
+		checkStatusTask:               (*session).checkStatus,
 		tasks + "plan":                (*session).planOperation,
 		tasks + "import_resource":     (*session).importResource,
 		tasks + "migrate_state":       (*session).migrateState,

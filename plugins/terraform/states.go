@@ -64,8 +64,9 @@ func (s *session) migrateState(ctx context.Context) error {
 	case was.SameLocation(is):
 		s.result.Skipped = "the state is in " + describe(is) + " already"
 		return nil
-	case to.state.HasObjects() && (is.Lineage != was.Lineage || is.Serial > was.Serial && to.state.Gained(from.state)):
-		return final(fmt.Errorf("%s holds another state, which a migration would overwrite; choose an empty place", describe(is)))
+	case to.state.HasObjects() && (is.Lineage != was.Lineage || is.Serial > was.Serial && !to.state.SameContent(from.state)):
+		return final(fmt.Errorf("%s holds another state, which a migration would overwrite; "+
+			"choose an empty place, or take that state over with terrace adopt", describe(is)))
 	}
 	if err := s.claim(); err != nil {
 		return err

@@ -71,7 +71,7 @@ func withoutLogin(address string) string {
 	if parsed, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
 		query := parsed.Query()
 		for name := range query {
-			if regexp.MustCompile(`(?i)token|sig|secret|pass|user|auth|credential|ssl|timeout`).MatchString(name) {
+			if regexp.MustCompile(`(?i)token|api.?key|access.?key|^code$|sig|secret|pass|user|auth|credential|ssl|timeout`).MatchString(name) {
 				query.Del(name)
 			}
 		}

@@ -85,7 +85,7 @@ func TestLocationHoldsNoCredentials(t *testing.T) {
 		{"http", `{"address": null}`, "http address=https://h/state?id=1"},
 	} {
 		getenv := func(name string) string {
-			return map[string]string{"TF_HTTP_ADDRESS": "https://u:SECRET@h/state?id=1&token=SECRET"}[name]
+			return map[string]string{"TF_HTTP_ADDRESS": "https://u:SECRET@h/state?id=1&token=SECRET&api_key=SECRET"}[name]
 		}
 		if got := (report.Backend{Kind: c.kind, Config: parse(t, c.config)}).Location(getenv); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)

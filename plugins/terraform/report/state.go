@@ -112,6 +112,13 @@ func (s State) Providers() []string {
 	return slices.Compact(addresses)
 }
 
+// SameContent reports whether two states hold the same resources and outputs.
+func (s State) SameContent(other State) bool {
+	a, _ := value.ParseJSON(s.Text) // no state is null
+	b, _ := value.ParseJSON(other.Text)
+	return a.Get("resources").Equal(b.Get("resources")) && a.Get("outputs").Equal(b.Get("outputs"))
+}
+
 // Types lists the types of the state's resources, a data source's after "data.".
 func (s State) Types() []string {
 	var types []string

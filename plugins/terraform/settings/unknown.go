@@ -59,6 +59,12 @@ func Lockable(flat value.Value) value.Value {
 		SourceKey, SourcePathKey, LockFileKey, ProviderKey, "required_providers")
 }
 
+// Check returns what a run would refuse among the settings that are known.
+func Check(flat value.Value) error {
+	_, err := Parse(withoutUnknown(flat))
+	return err
+}
+
 // withoutUnknown drops the settings that are not known, but for single variables and the given keys.
 func withoutUnknown(flat value.Value, kept ...string) value.Value {
 	for key, given := range flat.Without(kept...).Entries() {
