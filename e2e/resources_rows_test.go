@@ -71,6 +71,9 @@ func createRows() []row {
 		name: "create_prints_a_list", first: file.with(arguments{"create": writeObject + `; echo '[{"a":"1"}]'`}),
 		created: outcome{calls: "create a; read a {}", stored: `{"v":"a"}`},
 	}, {
+		name: "create_prints_a_list_without_read", first: file.without("read").with(arguments{"create": `echo '[{"a":"1"}]'`}),
+		created: outcome{calls: "create a", stored: `{}`},
+	}, {
 		name: "create_logs_a_reply", first: file.with(arguments{"create": writeObject + `; echo '{"a":"1"}'; echo done`}),
 		created: outcome{calls: "create a; read a {}", stored: `{"v":"a"}`},
 	}, {
@@ -88,7 +91,11 @@ func createRows() []row {
 		name: "create_keeps_failing", first: file.with(arguments{"create": "touch object; false"}),
 		plan: "create", replan: "create",
 		removed: outcome{calls: "none", stored: "nothing"},
-		onNodes: func(r *row) { r.removed.calls = "read a {}; delete a {}" },
+		onNodes: func(r *row) { r.removed.says = "its create script failed, so delete is not run" },
+	}, {
+		name: "create_builds_nothing", first: file.with(arguments{"create": "test -e again || kill -9 $$; " + writeObject}),
+		outside: "touch again", plan: "replace",
+		changed: outcome{stored: `{"v":"a"}`},
 	}, {
 		name: "first_read_fails", first: file.with(arguments{"read": "test -e up || { echo api down >&2; exit 1; }; cat object"}),
 		created: outcome{stored: "tainted {}", says: "the create script succeeded, but the read script failed: exit status 1 stderr: api down"},
@@ -140,12 +147,9 @@ func refreshRows() []row {
 		name: "read_logs_after", first: file, outside: "echo done >> object",
 		changed: outcome{calls: `read a {"v":"a"}`, stored: `{"v":"a"}`},
 	}, {
-		name: "read_prints_a_list", first: file, outside: `echo '[{"v":"a"}]' > object`,
-		changed: outcome{calls: `read a {"v":"a"}`, stored: `{"v":"a"}`, says: `send logs to stderr stdout: [{"v":"a"}]`},
-		removed: outcome{calls: `read a {"v":"a"}; delete a {"v":"a"}`, stored: "nothing"},
-		onNodes: func(r *row) {
-			r.plan, r.replan, r.changed.calls = "error", "error", `read a {"v":"a"}; read a {"v":"a"}`
-		},
+		name: "unreadable_is_mended", first: file, outside: `echo '{"v": ' > object`,
+		then: arguments{"read": `echo '{"w": 1}'`}, plan: "update",
+		changed: outcome{calls: `read a {"v":"a"}; read a {"v":"a"}`, stored: `{"w":"1"}`},
 	}}
 }
 
@@ -284,6 +288,12 @@ func refusedPlanRows() []row {
 	return []row{{
 		name: "script_and_environment", first: fileResource(), then: arguments{"delete": "true", "environment": variable("b")}, plan: "error",
 		changed: outcome{stored: `{"v":"a"}`, says: "apply the new scripts first"},
+	}, {
+		name: "read_prints_a_list", first: fileResource(), outside: `echo '[{"v":"a"}]' > object`, plan: "error",
+		changed: outcome{stored: `{"v":"a"}`, says: "no complete JSON object"},
+	}, {
+		name: "read_is_killed", first: fileResource().with(arguments{"read": "cat object || kill -9 $$"}), outside: "rm object", plan: "error",
+		changed: outcome{stored: `{"v":"a"}`, says: "signal: killed"},
 	}, {
 		name: "data_fails", kind: "data", first: arguments{"read": "test -e broken && { echo no route >&2; exit 2; }; true"},
 		outside: "touch broken", plan: "error",

@@ -33,12 +33,16 @@ func (scriptResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 	is.ID, is.Output, is.ReadError = was.ID, was.Output, was.ReadError
 
 	difference := compare(was, is)
-	difference.Forced = difference.Forced || isUnfinished(ctx, req.Private)
+	difference.Forced = difference.Forced || marked(ctx, req.Private, unfinishedKey)
 	if err := difference.Check(); err != nil {
 		resp.Diagnostics.AddError("Too many changes at once", err.Error())
 		return
 	}
 	switch is.step(difference) {
+	case crud.Keep:
+		if reason := was.ReadError.ValueString(); reason != "" && marked(ctx, req.Private, unreadableKey) {
+			resp.Diagnostics.AddError("Script failed", reason+"\n\nMend the script. To destroy the resource without reading it, give -refresh=false.")
+		}
 	case crud.Replace:
 		// Terraform heeds only an attribute that changes, and names each of them in its plan.
 		is.ID = types.StringUnknown()

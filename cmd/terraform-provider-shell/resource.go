@@ -21,13 +21,17 @@ type scriptResource struct {
 // a resource stays stored until delete has run or read has found it.
 const unfinishedKey = "unfinished"
 
+// unreadableKey marks a last read that gave no answer: it hung, was killed or printed
+// nonsense. The plan makes that an error, since only it can tell whether it mends the script.
+const unreadableKey = "unreadable"
+
 // private is the framework's private state, whose type is not exported.
 type private interface {
 	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
 }
 
-func isUnfinished(ctx context.Context, state private) bool {
-	mark, _ := state.GetKey(ctx, unfinishedKey) // only a malformed key fails
+func marked(ctx context.Context, state private, key string) bool {
+	mark, _ := state.GetKey(ctx, key) // only a malformed key fails
 	return len(mark) > 0
 }
 
@@ -63,11 +67,16 @@ func (r scriptResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	}
 	defer r.provider.takeTurn()()
 	shell, call := r.prepare(ctx, m, settings{})
-	stored, unfinished := m.result(), isUnfinished(ctx, req.Private)
+	stored, unfinished := m.result(), marked(ctx, req.Private, unfinishedKey)
 	found, err := shell.Read(ctx, stored)
 	if m.ReadError.ValueString() != "" {
 		m.ReadError = types.StringValue("")
 	}
+	var unreadable []byte
+	if err != nil && !crud.Refusal(err) {
+		unreadable = []byte("true")
+	}
+	resp.Diagnostics.Append(resp.Private.SetKey(ctx, unreadableKey, unreadable)...)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		call.Failed(err, &resp.Diagnostics)
@@ -133,5 +142,14 @@ func (r scriptResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 	}
 	defer r.provider.takeTurn()()
 	shell, call := r.prepare(ctx, m, settings{})
-	call.Failed(shell.Delete(ctx, m.result()), &resp.Diagnostics)
+	stored := m.result()
+	err := shell.Delete(ctx, stored)
+	// A create that was cut short may have built nothing, and the stored script would refuse for ever.
+	if crud.Refusal(err) && len(stored.Strings) == 0 {
+		if found, readErr := shell.Read(ctx, stored); found == nil && readErr == nil {
+			resp.Diagnostics.AddWarning("Delete failed, but read finds nothing of "+stored.ID, call.Describe(err))
+			return
+		}
+	}
+	call.Failed(err, &resp.Diagnostics)
 }

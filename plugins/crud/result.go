@@ -63,6 +63,8 @@ type finding struct {
 	last   bool
 	// braces is set if there is any {, and broken if one opens JSON that is not valid.
 	braces, broken bool
+	// nested is set if there is a whole object inside something else, such as a list.
+	nested bool
 }
 
 // find takes time in proportion to the output's length.
@@ -77,9 +79,12 @@ func find(stdout []byte) finding {
 			continue
 		}
 		end := at + lengthOfFirst(text[at:])
-		if !json.Valid(text[at:end]) {
+		switch {
+		case !json.Valid(text[at:end]):
 			found.broken = true
-		} else if nested := endsWithAny(text[:at], "[{,:") && startsWithAny(text[end:], ",]}"); !nested {
+		case endsWithAny(text[:at], "[{,:") && startsWithAny(text[end:], ",]}"):
+			found.nested = true
+		default:
 			found.object = text[at:end]
 		}
 		at = end - 1

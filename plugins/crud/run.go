@@ -51,9 +51,10 @@ type Runner struct {
 	Timeout time.Duration
 	// Log receives the lines of a script's stderr, unmasked.
 	Log func(line string)
-	// Kill and Lock are those of [child.Command].
-	Kill <-chan struct{}
-	Lock *os.File
+	// Kill, Lock and Outlived are those of [child.Command].
+	Kill     <-chan struct{}
+	Lock     *os.File
+	Outlived func()
 }
 
 // call is one run of a script, and what it printed.
@@ -122,7 +123,7 @@ func (r Runner) run(ctx context.Context, c *call) error {
 	err := child.Command{
 		Args: c.args, Dir: c.dir, Env: append(append([]string{}, r.Environ...), c.env...),
 		Stdin: strings.NewReader(c.stdin), Stdout: &c.stdout, Stderr: &c.stderr,
-		Kill: kill.Done(), Lock: r.Lock, WholeStdout: c.event != deleteEvent,
+		Kill: kill.Done(), Lock: r.Lock, Outlived: r.Outlived, WholeStdout: c.event != deleteEvent,
 	}.Run(ctx)
 	c.stderr.log.Flush()
 	switch {

@@ -56,7 +56,7 @@ func (s Shell) change(ctx context.Context, c *call, stored *Result) (*Result, er
 	switch found, reads := find(c.stdout.data), s.Scripts.Read != ""; {
 	case found.last || found.object != nil && !reads:
 		return found.result(stored)
-	case found.object == nil && (found.broken || found.braces && !reads):
+	case found.object == nil && (found.broken || found.braces && !found.nested && !reads):
 		return nil, c.fail(errNoObject)
 	}
 	result, err := s.Read(ctx, stored)

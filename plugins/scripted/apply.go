@@ -52,7 +52,7 @@ func (n *node) settle(result *crud.Result) error {
 
 func (n *node) create(ctx context.Context) error {
 	return n.change(ctx, n.today, "create", func(scripts crud.Resource) error {
-		n.record = record{definition: n.today, Status: tainted, Result: crud.Empty(), Generated: n.record.Generated}
+		n.record = record{definition: n.today, Status: tainted, Result: crud.Empty(), written: n.record.written}
 		if err := n.record.save(n.op.Keeper); err != nil {
 			return err
 		}
@@ -117,6 +117,9 @@ func (n *node) planRemoval() *plugins.Plan {
 
 func (n *node) uninstall(ctx context.Context) error {
 	defer n.publishRecord()
+	if n.record.Status == refused {
+		n.warn("its create script failed, so delete is not run; remove by hand anything that the script left")
+	}
 	if n.record.live() {
 		p, d := n.planRemoval(), n.record.definition
 		if n.op.PreferProperties && d.Type == n.today.Type {
@@ -151,7 +154,7 @@ func (n *node) lookAndDelete(ctx context.Context, d definition) error {
 	case found != nil && (!whole || d.Type == MultiverseType):
 		subject = found
 	}
-	return n.delete(ctx, d, subject, gone || n.record.Status == refused && len(subject.Strings) == 0)
+	return n.delete(ctx, d, subject, gone)
 }
 
 // delete runs that script. One whose resource is unlikely to exist may refuse.

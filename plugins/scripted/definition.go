@@ -3,6 +3,7 @@ package scripted
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -101,6 +102,9 @@ func (d definition) check() error {
 	}
 	for _, key := range []string{directoryKey, executorKey, scriptKey, idKeyKey} {
 		need(value.KindString, d.Settings.Get(key), key)
+	}
+	if dir := d.Settings.Get(directoryKey); !dir.IsUnknown() && dir.Text() != "" && !filepath.IsAbs(dir.Text()) && !filepath.IsLocal(dir.Text()) {
+		faults = append(faults, fmt.Errorf("%s %s leads out of the blueprint, of which scripts get a copy; give an absolute path", directoryKey, dir))
 	}
 	need(value.KindList, d.Settings.Get(interpreterKey), interpreterKey)
 	for _, item := range d.Settings.Get(interpreterKey).Items() {

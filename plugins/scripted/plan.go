@@ -105,6 +105,8 @@ func (n *node) refresh(ctx context.Context, p *plan, strict bool) error {
 		p.absent, p.Drift = true, []plugins.Change{n.changeOf(plugins.Delete, before, value.Null())}
 	case n.record.drifted(found):
 		p.difference.Drifted = true
+		// What data asks for holds under any script, so an edited one does not excuse this drift.
+		p.difference.Read = p.difference.Read && n.record.Type != MultiverseType
 		p.Drift = []plugins.Change{n.changeOf(plugins.Update, before, n.attributes(n.record.definition, found))}
 	}
 	if found != nil && n.record.Type == MultiverseType {

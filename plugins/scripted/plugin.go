@@ -32,7 +32,7 @@ func New(environ []string) plugins.Plugin {
 		// Nothing says that a user's script can run twice.
 		Repeatable: false,
 		Begin: func(execution plugins.Execution) plugins.Runner {
-			return plugins.RunFunc((&runner{execution: execution, environ: environ}).run)
+			return &runner{execution: execution, environ: environ, spares: newSpares(execution.Dir)}
 		},
 		Recover: recoverAll,
 	}
@@ -43,8 +43,15 @@ type runner struct {
 	execution plugins.Execution
 	environ   []string
 	// trees holds the blueprints' listings by id.
-	trees sync.Map
+	trees  sync.Map
+	spares *spares
 }
+
+// Release implements [plugins.Runner].
+func (*runner) Release(string) error { return nil }
+
+// Close implements [plugins.Runner].
+func (r *runner) Close() error { return r.spares.remove() }
 
 // node is one operation on one instance.
 type node struct {
@@ -57,7 +64,8 @@ type node struct {
 	result plugins.Result
 }
 
-func (r *runner) run(ctx context.Context, op *plugins.Operation) (plugins.Result, error) {
+// Run implements [plugins.Runner].
+func (r *runner) Run(ctx context.Context, op *plugins.Operation) (plugins.Result, error) {
 	n := &node{runner: r, op: op, work: newWorkdir(r.execution.Dir, op.Instance.Dir)}
 	task, known := map[string]func(context.Context) error{
 		previewTask:             n.preview,
@@ -81,7 +89,7 @@ func (r *runner) run(ctx context.Context, op *plugins.Operation) (plugins.Result
 	op.Conceal(op.Instance.Runtime)
 	n.today.Settings = op.Conceal(n.today.Settings)
 	err = task(ctx)
-	return n.result, errors.Join(err, n.work.close())
+	return n.result, errors.Join(err, n.work.close(r.spares))
 }
 
 func (n *node) warn(message string) { n.op.Log(plugins.Warn, message) }

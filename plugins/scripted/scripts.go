@@ -29,13 +29,14 @@ func (n *node) open(ctx context.Context, d definition) (crud.Resource, error) {
 	if err := n.work.open(ctx, n.warn); err != nil {
 		return nil, err
 	}
-	if err := n.work.lay(n.op.Keeper, d.Tree, tree, n.record.Generated); err != nil {
+	if err := n.work.lay(ctx, n.spares, n.op.Keeper, d.Tree, tree, n.record.written); err != nil {
 		return nil, err
 	}
+	n.work.startedIn = append(n.work.startedIn, d.Settings.Get(directoryKey).Text())
 	runner := crud.Runner{
 		Dir: n.work.dir, Environ: n.environ, Timeout: timeout,
 		Log:  func(line string) { n.op.Log(plugins.Info, line) },
-		Kill: n.execution.Kill, Lock: n.work.lock,
+		Kill: n.execution.Kill, Lock: n.work.lock, Outlived: func() { n.work.haunted = true },
 	}
 	if d.Type != MultiverseType {
 		return d.shell(runner), nil

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/child"
@@ -24,12 +23,17 @@ const (
 	changingDir = ".scripted-changing"
 )
 
-// workdir is the copy of the blueprint in which scripts run. It lasts for one operation.
+// workdir is the copy of the blueprint in which scripts run. It is an instance's own for one operation.
 type workdir struct {
-	deploymentDir, name, dir string
-	lock                     *os.File
+	treeCopy
+	deploymentDir, name string
+	lock                *os.File
 	// laid is the id of the tree that dir holds.
 	laid string
+	// startedIn lists the scripts' working directories.
+	startedIn []string
+	// haunted is set once a script has left a process behind, which may yet write here.
+	haunted bool
 }
 
 func newWorkdir(deploymentDir, instanceDir string) workdir {
@@ -53,24 +57,26 @@ func (w *workdir) open(ctx context.Context, warn func(string)) (err error) {
 	return err
 }
 
-// lay writes a tree, and over it the files that earlier scripts generated.
-func (w *workdir) lay(blobs plugins.Blobs, id string, tree source.Tree, generatedID string) (err error) {
+// lay writes a tree, and over it the files that earlier scripts wrote.
+func (w *workdir) lay(ctx context.Context, from *spares, blobs plugins.Blobs, id string, tree source.Tree, earlier written) error {
 	if w.laid == id {
 		return nil
 	}
-	var generated source.Tree
-	if generatedID != "" {
-		if generated, err = source.Load(blobs, generatedID); err != nil {
-			return err
-		}
-	}
-	if err := source.RemoveAll(w.dir); err != nil {
+	generated, err := earlier.over(blobs, tree)
+	if err != nil {
 		return err
 	}
-	// A process forked meanwhile would hold a script open, and running it would fail as "busy".
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	if err = errors.Join(tree.Restore(blobs, w.dir), generated.Restore(blobs, w.dir)); err == nil {
+	fill := func() error { return w.become(blobs, tree) }
+	if w.laid == "" {
+		w.files = nil
+		err = from.take(ctx, &w.treeCopy, fill)
+	} else if err = w.sweep(); err == nil {
+		err = fill()
+	}
+	if w.laid = ""; err != nil {
+		return err
+	}
+	if err = generated.Restore(blobs, w.dir); err == nil {
 		w.laid = id
 	}
 	return err
@@ -92,17 +98,22 @@ func (w *workdir) collect(keeper plugins.Keeper, tree source.Tree, r *record) er
 }
 
 func (w *workdir) storeGenerated(blobs plugins.Blobs, tree source.Tree, r *record) error {
-	found, err := source.Scan(w.dir, source.ScanOptions{ExactModes: true})
+	untouched := func(name string, entry fs.DirEntry) bool { return !entry.IsDir() && w.intact(name) }
+	found, err := source.Scan(w.dir, source.ScanOptions{ExactModes: true, Skip: untouched})
+	overwritten := map[string]string{}
 	generated := found.Filter(func(file source.File) bool {
 		given, had := tree.Lookup(file.Path)
-		return !had || given.Digest != file.Digest || given.Link != file.Link || given.Mode.Type() != file.Mode.Type()
+		if had && given != file && given.Mode.IsRegular() {
+			overwritten[file.Path] = given.Digest
+		}
+		return given != file
 	})
 	var id string
 	if err == nil && len(generated.Files) > 0 {
 		id, err = source.Save(blobs, w.dir, generated)
 	}
 	if err == nil {
-		r.Generated = id
+		r.written = written{id, overwritten}
 		return nil
 	}
 	rescued := w.entry(plugins.RescueDir) + "-" + rand.Text()[:8]
@@ -111,8 +122,8 @@ func (w *workdir) storeGenerated(blobs plugins.Blobs, tree source.Tree, r *recor
 		os.MkdirAll(filepath.Dir(rescued), 0o700), os.Rename(w.dir, rescued))
 }
 
-// close removes the files, unless they have yet to be collected.
-func (w *workdir) close() error {
+// close removes the files, unless they have yet to be collected. Those of the blueprint become a spare.
+func (w *workdir) close(to *spares) error {
 	if w.lock == nil {
 		return nil
 	}
@@ -120,22 +131,26 @@ func (w *workdir) close() error {
 		return errors.Join(err, w.lock.Close())
 	}
 	defer child.Unlock(w.lock)
+	if w.laid != "" && !w.haunted {
+		to.offer(w.treeCopy, w.startedIn)
+	}
 	return source.RemoveAll(w.dir)
 }
 
 // recoverAll implements [plugins.Plugin.Recover].
 func recoverAll(ctx context.Context, recovery plugins.Recovery) error {
+	abandoned := newSpares(recovery.Dir)
 	locks, _ := os.ReadDir(filepath.Join(recovery.Dir, locksDir)) // there may be no such directory
 	for _, lock := range locks {
 		w := newWorkdir(recovery.Dir, lock.Name())
 		if err := w.open(ctx, func(message string) { recovery.Warn(w.name, message) }); err != nil {
 			return err
 		}
-		if err := errors.Join(w.salvage(recovery.Keeper(w.name)), w.close()); err != nil {
+		if err := errors.Join(w.salvage(recovery.Keeper(w.name)), w.close(abandoned)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return abandoned.remove()
 }
 
 // salvage collects what the script of a dead run wrote, which its delete may need.

@@ -3,6 +3,7 @@ package tfprovider
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5/tf5server"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
+	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/conceal"
 	"github.com/terrace/terrace/plugins/crud"
 )
@@ -59,6 +61,9 @@ type Call struct {
 func NewCall(ctx context.Context, timeout time.Duration, secrets []string) Call {
 	for _, secret := range secrets {
 		secrets = append(secrets, strings.Split(secret, "\n")...) // output is shown line by line
+		// A secret inside a nested result is escaped once there, and again on stdin.
+		quoted, _ := json.Marshal(secret) // strings always encode
+		secrets = append(secrets, strings.Trim(string(quoted), `"`), strings.Trim(string(value.String(secret).JSON()), `"`))
 	}
 	c := Call{secrets: conceal.New(secrets...)}
 	kill := make(chan struct{})
