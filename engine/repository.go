@@ -107,11 +107,12 @@ func (e *Engine) compare(ctx context.Context, a aim, s shift, batch *Batch) (*wo
 	if err != nil {
 		return nil, fmt.Errorf("the deployment as of %s: %w", a.Earlier.Label, err)
 	}
-	ids, err := s.Differing(earlier, func(providerID string) bool {
-		_, differs := batch.differing.Load(providerID)
-		return differs
-	})
-	if len(ids) > 0 {
+	differs := func(providerID string) bool {
+		_, found := batch.differing.Load(providerID)
+		return found
+	}
+	ids, err := s.Differing(earlier, differs)
+	if len(ids) > 0 || s.CapabilitiesDiffer(earlier, differs) {
 		batch.differing.Store(s.ID, true)
 	}
 	return &workflow.Since{Label: a.Earlier.Label, NodeIDs: ids}, errors.Join(err, s.Recall(earlier))

@@ -118,11 +118,21 @@ func (e *Engine) Uninstall(deploymentID string, call Invocation, control Control
 		if err != nil {
 			return nil, err
 		}
+		// Its files may have nodes that others applied. Broken files must not keep it from being removed.
+		declared, unreadable := t.current(control.Signals.Interrupt, Target{DeploymentID: deploymentID})
+		if unreadable == nil {
+			d = declared
+		}
 		asked, err := e.check(d, call)
 		if err != nil {
 			return nil, err
 		}
-		report, err := t.run(d, asked, func(r *run.Run) error { return t.perform(r, asked) })
+		report, err := t.run(d, asked, func(r *run.Run) error {
+			if unreadable != nil {
+				r.Warn("removing only the nodes that this store knows, since the files cannot be used: " + unreadable.Error())
+			}
+			return t.perform(r, asked)
+		})
 		if err != nil || control.Options.DryRun {
 			return report, err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/conceal"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/store"
@@ -182,10 +183,37 @@ func (s shift) announce(r *run.Run) {
 		hidden[input.Name] = input.Hidden
 	}
 	was, is := s.before.Bound.Inputs, s.Definition.Bound.Inputs
+	untried := s.untriedSettings()
 	for name := range value.Merge(was, is).Entries() {
-		if !was.Get(name).Equal(is.Get(name)) {
+		switch {
+		case was.Get(name).Equal(is.Get(name)):
+		case !r.Options.ShowSensitive && holdsAnyOf(untried, is.Get(name)):
+			r.Announce("input %s changes", name)
+		default:
 			shown := r.ShowAttribute(run.Attribute{Before: was.Get(name).SensitiveIf(hidden[name]), After: is.Get(name)})
 			r.Announce("input %s changes: %s -> %s", name, shown.Before, shown.After)
 		}
 	}
+}
+
+// untriedSettings returns what modules are given in places where they have had no
+// value before. Nothing tells yet whether a module takes these for sensitive.
+func (s shift) untriedSettings() value.Value {
+	var untried []value.Value
+	for i := range s.Where(func(i *deploy.Instance) bool { return i.Wanted != nil && i.Wanted.Traits.Previews() }) {
+		applied := value.Null()
+		if facts := i.Facts(); facts.Live && facts.Applied != nil {
+			applied = facts.Applied.Node.Properties.Raw()
+		}
+		for _, setting := range run.Compare("", applied, i.Wanted.Node.Properties.Raw()) {
+			if setting.Before.IsEmpty() || setting.Before.Kind() != setting.After.Kind() {
+				untried = append(untried, setting.After)
+			}
+		}
+	}
+	return value.List(untried...).Revealed()
+}
+
+func holdsAnyOf(whole, parts value.Value) bool {
+	return conceal.New(parts.Sensitive().SensitiveTexts()...).Value(whole).HasSensitive()
 }

@@ -51,6 +51,9 @@ func (a *app) performOnTargets(e *engine.Engine, f *estateFlags, args []string, 
 			return nil, err
 		}
 		defer commit.Close()
+		if several {
+			a.reportUndeclared(commit, target.DeploymentID, f.since)
+		}
 	}
 	if !several {
 		p.start = func(ctx context.Context, control engine.Control) (*run.Report, error) {
@@ -81,10 +84,7 @@ func (a *app) expand(target engine.Target) (targets []engine.Target, several boo
 	}
 	declared, chosen := a.engine.Declared(), map[string]bool{}
 	for pattern := range strings.SplitSeq(target.DeploymentID, ",") {
-		matches := slices.DeleteFunc(slices.Clone(declared), func(id string) bool {
-			matched, _ := path.Match(strings.TrimSpace(pattern), id) // a malformed pattern matches nothing
-			return !matched
-		})
+		matches := matching(declared, pattern)
 		if len(matches) == 0 {
 			return nil, true, fmt.Errorf("%q matches no deployment that a %s declares", pattern, checkout.FileName)
 		}
@@ -96,6 +96,26 @@ func (a *app) expand(target engine.Target) (targets []engine.Target, several boo
 		targets = append(targets, target)
 	}
 	return targets, true, nil
+}
+
+func matching(ids []string, pattern string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+		matched, _ := path.Match(strings.TrimSpace(pattern), id) // a malformed pattern matches nothing
+		return !matched
+	})
+}
+
+// reportUndeclared names the deployments that the patterns matched at a commit, and that have since left the file.
+func (a *app) reportUndeclared(commit *checkout.Commit, patterns, since string) {
+	earlier, _ := commit.Repository(a.repository.File) // lookBack has read it
+	for pattern := range strings.SplitSeq(patterns, ",") {
+		for _, id := range matching(slices.Sorted(maps.Keys(earlier.Deployments)), pattern) {
+			if a.repository.Deployments[id] == nil {
+				a.err.Linef("warning: deployment %s has left %s, and nothing of it is destroyed; to remove it, adopt and uninstall it in a checkout of %s",
+					id, checkout.FileName, since)
+			}
+		}
+	}
 }
 
 // lookBack gives each target its past. The commit's files are needed until the run has ended.

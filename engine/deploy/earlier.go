@@ -26,6 +26,14 @@ func (d *Deployment) Differing(earlier *Definition, differs func(deploymentID st
 	return ids, digests.err
 }
 
+// CapabilitiesDiffer reports whether what the deployment offers others is not as in an
+// earlier definition, or reads a deployment which differs.
+func (d *Deployment) CapabilitiesDiffer(earlier *Definition, differs func(deploymentID string) bool) bool {
+	return !slices.EqualFunc(earlier.Bound.Capabilities, d.Definition.Bound.Capabilities, func(was, is *blueprint.Output) bool {
+		return was.Name == is.Name && was.Value.Raw().Equal(is.Value.Raw()) && !slices.ContainsFunc(providersIn(is.Value.Raw()), differs)
+	})
+}
+
 func sameSurroundings(a, b *blueprint.Node) bool {
 	sameRelationship := func(x, y *blueprint.Relationship) bool { return x.Type == y.Type && x.Target == y.Target }
 	return slices.EqualFunc(a.Relationships, b.Relationships, sameRelationship) && a.Guards.Protect == b.Guards.Protect &&
@@ -68,14 +76,21 @@ func (f *fileDigests) tree(id string) source.Tree {
 
 // Recall adds, as instances that have left the blueprint, the modules of an
 // earlier definition that the deployment knows nothing of. Someone else may have applied them.
+// The modules that have stayed learn their former selves.
 func (d *Deployment) Recall(earlier *Definition) error {
 	places, err := earlier.Bound.Layout(nil, nil)
 	if err != nil {
 		return err
 	}
 	known, slots := map[string]bool{}, d.takenSlots()
+	heirs := map[string][]*Instance{}
 	for _, node := range d.Definition.Bound.Nodes {
 		known[node.ID], known[node.RenamedFrom] = true, true
+		if earlier.Bound.Node(node.ID) != nil {
+			heirs[node.ID] = d.wantedBy[node.ID]
+		} else if d.Definition.Bound.Node(node.RenamedFrom) == nil {
+			heirs[node.RenamedFrom] = d.wantedBy[node.ID]
+		}
 	}
 	for _, i := range d.Instances {
 		known[i.NodeID], known[i.AsInstalled().Node.ID] = true, true
@@ -95,7 +110,12 @@ func (d *Deployment) Recall(earlier *Definition) error {
 		if err != nil {
 			return err
 		}
-		if !known[place.Node] && view.Traits.ObserveTask != "" {
+		switch {
+		case view.Traits.ObserveTask == "":
+		case len(heirs[place.Node]) >= place.Index:
+			heir := heirs[place.Node][place.Index-1]
+			view.Place.ID, heir.facts.Former = heir.ID, view
+		case !known[place.Node]:
 			d.Instances = append(d.Instances, &Instance{ID: place.ID, NodeID: place.Node, Slot: freeSlot(place, slots), facts: Facts{
 				State: Started, Applied: view, Unrecorded: true, Protected: view.Node.Guards.Protect,
 			}})

@@ -82,8 +82,12 @@ type Facts struct {
 
 	// Observed is set once this run has found resources in a state outside the store. It is not stored.
 	Observed bool
+	// Location says where that state is. It is not stored either.
+	Location string
 	// Frozen, if set, stands in for the node's properties in this run.
 	Frozen *value.Value
+	// Former, if set, is the module as of the earlier definition that this run compares with.
+	Former *View
 }
 
 // Installed reports whether there is anything to uninstall.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/plugins"
 )
 
@@ -69,17 +70,50 @@ func (o Options) ExpectationFor(deploymentID string) (Expectation, bool) {
 	return Expectation{}, false
 }
 
+// Unexpected is the refusal of what was not reviewed.
+func Unexpected(what string) *GuardError {
+	return &GuardError{[]string{"the plan does what the expected one does not: " + what + "; make a new plan, and review that"}}
+}
+
+// reviewed returns an instance's part of the expected plan, or the zero node.
+func (r *Run) reviewed(i *deploy.Instance) ExpectedNode {
+	expectation, _ := r.Options.ExpectationFor(r.Deployment.ID)
+	for _, node := range expectation.Nodes {
+		if node.NodeID == i.NodeID && node.Index == i.Current().Place.Index {
+			return node
+		}
+	}
+	return ExpectedNode{}
+}
+
+// ExpectsNode reports whether the expected plan, if there is one, looked at an instance.
+func (r *Run) ExpectsNode(i *deploy.Instance) bool {
+	status := r.reviewed(i).Status
+	return r.Options.Expected == nil || status != "" && status != Skipped
+}
+
+// ExpectsOperations reports whether the expected plan, if there is one, runs any script of an instance.
+func (r *Run) ExpectsOperations(i *deploy.Instance) bool {
+	return r.Options.Expected == nil || len(r.reviewed(i).Operations) > 0
+}
+
+// ExpectsRemoval reports whether the expected plan, if there is one, uninstalls an instance by its scripts.
+func (r *Run) ExpectsRemoval(i *deploy.Instance) bool {
+	operations := r.reviewed(i).Operations
+	return r.Options.Expected == nil || slices.Contains(operations, "stop") || slices.Contains(operations, "delete")
+}
+
 // unexpected returns the refusal of a plan that does more than was reviewed, or "".
-func (s *Sequence) unexpected(c Call, plan *plugins.Plan) string {
+func (s *Sequence) unexpected(plan *plugins.Plan, retrying bool) string {
 	if s.Run.Options.Expected == nil {
 		return ""
 	}
-	expectation, _ := s.Run.Options.ExpectationFor(s.Run.Deployment.ID)
 	allowed := map[[2]string]ExpectedAction{}
-	for _, node := range expectation.Nodes {
-		if node.NodeID == s.Instance.NodeID && node.Index == c.View.Place.Index {
-			for _, action := range node.Resources {
-				allowed[[2]string{action.Address, string(action.Action)}] = action
+	for _, action := range s.Run.reviewed(s.Instance).Resources {
+		allowed[[2]string{action.Address, string(action.Action)}] = action
+		for _, finishing := range finishingActions(action.Action) {
+			if retrying {
+				allowed[[2]string{action.Address, string(finishing)}] = action
 			}
 		}
 	}
@@ -98,21 +132,26 @@ func (s *Sequence) unexpected(c Call, plan *plugins.Plan) string {
 	if len(beyond) == 0 {
 		return ""
 	}
-	return "the plan does what the expected one does not: " + Enumerate(beyond) + "; make a new plan, and review that"
+	return Unexpected(Enumerate(beyond)).Error()
+}
+
+// finishingActions returns what it can take to finish an action that failed:
+// what failed while being made is tainted, and a replacement can stop halfway.
+func finishingActions(action plugins.Action) []plugins.Action {
+	switch action {
+	case plugins.Create:
+		return []plugins.Action{plugins.Replace}
+	case plugins.Replace:
+		return []plugins.Action{plugins.Create, plugins.Delete}
+	}
+	return nil
 }
 
 // exceeding lists what a retry's plan does beyond the plan that was approved before it.
 func exceeding(plan, approved *plugins.Plan) (beyond []string) {
 	actions := map[string][]plugins.Action{}
 	for _, change := range approved.Changes {
-		actions[change.Address] = append(actions[change.Address], change.Action)
-		// What failed while being made is tainted, and a replacement can stop halfway.
-		switch change.Action {
-		case plugins.Create:
-			actions[change.Address] = append(actions[change.Address], plugins.Replace)
-		case plugins.Replace:
-			actions[change.Address] = append(actions[change.Address], plugins.Create, plugins.Delete)
-		}
+		actions[change.Address] = append(append(actions[change.Address], change.Action), finishingActions(change.Action)...)
 	}
 	for _, change := range plan.Changes {
 		if !slices.Contains(actions[change.Address], change.Action) {

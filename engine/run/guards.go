@@ -29,7 +29,7 @@ func (s *Sequence) guards(c Call) blueprint.Guards {
 	return guards
 }
 
-func (s *Sequence) checkGuards(c Call, plan *plugins.Plan) error {
+func (s *Sequence) checkGuards(c Call, plan *plugins.Plan, retrying bool) error {
 	guards := s.guards(c)
 	var deleted, replaced, refusals []string
 	for _, change := range plan.Changes {
@@ -46,7 +46,7 @@ func (s *Sequence) checkGuards(c Call, plan *plugins.Plan) error {
 	if guards.CheckDestroy && len(deleted) > 0 {
 		refusals = append(refusals, "check_destroy is set, and the plan deletes "+Enumerate(deleted))
 	}
-	if refusal := s.unexpected(c, plan); refusal != "" {
+	if refusal := s.unexpected(plan, retrying); refusal != "" {
 		refusals = append(refusals, refusal)
 	}
 	for _, check := range guards.PlanChecks {

@@ -16,8 +16,8 @@ func OwnTask(view *deploy.View, task string, inputs value.Value) Call {
 }
 
 // Look runs a task that only reads, even in a dry run. The runtime properties that it sets stay in memory.
-func (s *Sequence) Look(task string, inputs value.Value) (plugins.Result, error) {
-	c := OwnTask(s.Instance.Current(), task, inputs)
+func (s *Sequence) Look(view *deploy.View, task string, inputs value.Value) (plugins.Result, error) {
+	c := OwnTask(view, task, inputs)
 	c.preview, c.looks = new(plugins.Preview), true
 	return s.Call(c)
 }

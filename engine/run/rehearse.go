@@ -60,7 +60,7 @@ func (s *Sequence) foresee(c Call) error {
 		return nil
 	}
 	r.Note(s.Instance, func(report *NodeReport) { report.addPlan(result.Plan) })
-	return s.checkGuards(c, result.Plan)
+	return s.checkGuards(c, result.Plan, false)
 }
 
 // Preview asks a node that previews itself for its plan. Nothing is changed but,

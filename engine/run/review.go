@@ -56,7 +56,7 @@ func (s *Sequence) review(ctx context.Context, c Call, plan, earlier *plugins.Pl
 	if r.stopped() {
 		return ErrCancelled
 	}
-	if err := s.checkGuards(c, plan); err != nil {
+	if err := s.checkGuards(c, plan, earlier != nil); err != nil {
 		return &plugins.FinalError{Err: err}
 	}
 	if !plan.Differs() {

@@ -67,10 +67,7 @@ func Converge(r *run.Run, how Convergence) error {
 	if err := c.unlinkRemoved(); err != nil {
 		return err
 	}
-	// What an installed module was built on goes only after that module has moved off
-	// it. Of a module that was applied elsewhere, the store cannot tell what that is.
-	supporting := c.supporting(c.d.Where(func(i *deploy.Instance) bool { return wanted(i) && installed(i) && hasState(i) }))
-	early := leaving.Where(func(i *deploy.Instance) bool { return !supporting[i] && !unrecorded(i) })
+	early := c.removableEarly(leaving)
 	errs := []error{c.prune(early)}
 	if !errors.Is(errs[0], run.ErrCancelled) {
 		errs = append(errs, c.rounds(), c.prune(leaving.Where(func(i *deploy.Instance) bool { return !early[i] })))
@@ -104,24 +101,40 @@ func (c *converger) choose() (leaving deploy.Set, err error) {
 			leaving[i] = true
 		}
 	}
-	if err := c.chooseReinstalls(); err != nil {
-		return nil, err
-	}
-	if c.Prune {
-		if err := refuseProtected(leaving); err != nil {
-			return nil, err
+	if err := c.checkChoice(leaving); err != nil {
+		for i := range c.d.Where(func(i *deploy.Instance) bool { return c.scope[i] || leaving[i] }) {
+			c.run.Skip(i, "the run did not get that far")
 		}
+		return nil, err
 	}
 	if !c.run.Preview {
-		return leaving, c.checkPrerequisites(c.scope)
-	}
-	if err := c.observeUpstream(c.scope); err != nil {
-		return nil, err
+		return leaving, nil
 	}
 	for i := range c.d.Where(func(i *deploy.Instance) bool { return !c.scope[i] && !installed(i) && !i.Facts().Observed }) {
 		c.run.Update(i, func(facts *deploy.Facts) { facts.Runtime = run.Unforeseeable() })
 	}
 	return leaving, nil
+}
+
+// checkChoice makes the refusals that must come before anything is touched.
+func (c *converger) checkChoice(leaving deploy.Set) error {
+	if err := c.chooseReinstalls(); err != nil {
+		return err
+	}
+	if c.Prune {
+		if err := c.checkLeaving(leaving); err != nil {
+			return err
+		}
+	}
+	// A preview goes on without prerequisites, whose values are then unknown.
+	check := c.checkPrerequisites
+	if c.run.Preview {
+		check = c.observeUpstream
+	}
+	if err := check(c.scope); err != nil {
+		return err
+	}
+	return c.refuseMovedStates()
 }
 
 func (c *converger) passedOver(i *deploy.Instance, selected, affected deploy.Set) (reason string) {
@@ -156,11 +169,6 @@ func (c *converger) chooseReinstalls() error {
 	return refuseProtected(c.toReinstall)
 }
 
-// supporting returns the given instances and all that they were built on.
-func (c *converger) supporting(users deploy.Set) deploy.Set {
-	return deploy.Reach(users, c.d.Graph((*deploy.Instance).AsInstalled).Of)
-}
-
 // unlinkRemoved undoes the relationships that the blueprint no longer has.
 func (c *converger) unlinkRemoved() error {
 	return c.backward("unlink", func(i *deploy.Instance) work {
@@ -188,56 +196,6 @@ func (c *converger) concludeRelinking(p passage, operation string, links []deplo
 	if slices.ContainsFunc(links, func(link deploy.Link) bool { return len(p.linkCalls(operation, link)) > 0 }) {
 		p.Conclude(run.Change, "its relationships change")
 	}
-}
-
-func (c *converger) prune(leaving deploy.Set) error {
-	if len(leaving) == 0 {
-		return nil
-	}
-	// A node that stays holds on to its old dependencies until it has converged.
-	needed := c.supporting(c.d.Where(func(i *deploy.Instance) bool {
-		movedOff := c.scope[i] && (!hasState(i) || i.Facts().Applied == i.Wanted)
-		return !leaving[i] && installed(i) && !movedOff
-	}))
-	held := leaving.Where(func(i *deploy.Instance) bool { return needed[i] || unrecorded(i) && !c.converged() })
-	for i := range held {
-		c.run.Skip(i, "it has left the blueprint, but installed nodes still depend on it")
-	}
-	leaving = leaving.Where(func(i *deploy.Instance) bool { return !held[i] })
-	how := removal{ignoreFailure: c.IgnoreFailure, reason: "it has left the blueprint"}
-	if !c.Prune {
-		how.reason += "; only terrace apply --prune removes it"
-	}
-	err := c.confirmUnplanned(leaving, "Remove these nodes, which have left the blueprint?")
-	if err == nil {
-		err = c.uninstallSubset(leaving, how)
-	}
-	if err == nil && len(held) > 0 && !c.run.Preview {
-		err = errors.New(nodeIDs(held) + " could not be removed, because installed nodes still depend on it")
-	}
-	return err
-}
-
-func (c *converger) converged() bool {
-	return len(c.scope.Where(func(i *deploy.Instance) bool { return !c.settled[i] })) == 0
-}
-
-// confirmUnplanned asks before uninstalling the nodes that have no plan of their own to ask about.
-func (c *converger) confirmUnplanned(subset deploy.Set, prompt string) error {
-	unplanned := subset.Where(func(i *deploy.Instance) bool {
-		return !i.Current().Traits.Previews() && mapsAny(i.AsInstalled(), lifecycle+"stop", lifecycle+"delete")
-	})
-	if len(unplanned) == 0 || !c.run.AskAboutPlans {
-		return nil
-	}
-	err := c.run.Confirm(c.run.Signals.Stop, run.Question{Prompt: prompt, Nodes: c.listRemovals(unplanned)})
-	if errors.Is(err, run.ErrDeclined) {
-		for i := range subset {
-			c.run.Skip(i, "its changes were declined")
-		}
-		return &run.IncompleteError{Declined: []string{nodeIDs(unplanned)}}
-	}
-	return err
 }
 
 // rounds converges the scope in dependency order. A node that turns out to need
@@ -272,8 +230,7 @@ func (c *converger) settleAfter(tasks []run.Task) {
 			tasks[at].Work = func(*run.Sequence) error { return run.ErrDeferred }
 		case task.Work != nil:
 			tasks[at].Work = func(s *run.Sequence) error {
-				c.liftProtection(s)
-				err := task.Work(s)
+				err := c.attend(s, task.Work)
 				c.mu.Lock()
 				defer c.mu.Unlock()
 				if !c.toReinstall[i] && (err != nil || started(i)) {
@@ -285,7 +242,21 @@ func (c *converger) settleAfter(tasks []run.Task) {
 	}
 }
 
-func (c *converger) liftProtection(s *run.Sequence) {
+// attend does an instance's work. A failure still turns its protection off, or
+// a broken module could never be removed; a no from a person or a guard does not.
+func (c *converger) attend(s *run.Sequence, do work) error {
+	i := s.Instance
+	if !started(i) && !i.Wanted.Traits.Previews() && mapsAny(i.Wanted, shapingOperations...) && !c.run.ExpectsNode(i) {
+		return run.Unexpected("install " + i.NodeID)
+	}
+	err := do(s)
+	if _, refused := errors.AsType[*run.GuardError](err); !refused && !run.Withheld(err) {
+		liftProtection(s)
+	}
+	return err
+}
+
+func liftProtection(s *run.Sequence) {
 	if i := s.Instance; i.Facts().Protected && !i.Wanted.Node.Guards.Protect {
 		s.Run.Note(i, func(report *run.NodeReport) { report.Notes = append(report.Notes, "its protection is turned off") })
 		s.Update(func(facts *deploy.Facts) { facts.Protected = false })

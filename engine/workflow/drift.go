@@ -34,6 +34,9 @@ func Drift(r *run.Run, request DriftCheck) error {
 	}
 	repairable, err := f.classify(selected)
 	err = cmp.Or(err, observeErr)
+	if request.Repair {
+		f.explainUnrecorded(selected)
+	}
 	if !request.Repair || len(repairable) == 0 || errors.Is(err, run.ErrCancelled) {
 		return err
 	}
@@ -70,14 +73,24 @@ func Drift(r *run.Run, request DriftCheck) error {
 	return err
 }
 
+func (f *flow) explainUnrecorded(selected deploy.Set) {
+	for i := range selected.Where(appliedElsewhere) {
+		f.run.Note(i, func(report *run.NodeReport) {
+			if report.Status == run.Drifted {
+				report.Reason += "; not repaired, since this store has no record to tell drift from your changes: use terrace apply"
+			}
+		})
+	}
+}
+
 // observeForDrift reads the states that the check relies on, and returns the instances that it can then judge.
 func (f *flow) observeForDrift(selected deploy.Set) (deploy.Set, error) {
 	needed := f.upstreamOf(selected)
 	maps.Copy(needed, selected.Where(func(i *deploy.Instance) bool { return !i.Facts().Live }))
-	seen, err := f.observe(needed)
-	blind := deploy.Reach(seen.unread, f.forward().Reversed().Of)
+	unread, err := f.observe(needed)
+	blind := deploy.Reach(unread, f.forward().Reversed().Of)
 	for _, i := range f.d.Instances {
-		if blind[i] && (selected[i] || seen.unread[i]) {
+		if blind[i] && (selected[i] || unread[i]) {
 			f.run.Note(i, func(report *run.NodeReport) {
 				report.Status, report.Reason = run.Unchecked, cmp.Or(report.Reason, "a state that it depends on could not be read")
 			})

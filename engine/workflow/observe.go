@@ -6,15 +6,8 @@ import (
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/plugins"
 )
-
-// sighting is what reading states outside the store has found.
-type sighting struct {
-	// locations holds where each state that exists lives.
-	locations map[*deploy.Instance]string
-	// unread holds the instances whose state could not be read.
-	unread deploy.Set
-}
 
 // Observe brings up to date, in memory, the runtime properties of the instances
 // whose state someone else may have changed.
@@ -24,28 +17,27 @@ func Observe(r *run.Run, instances deploy.Set) error {
 }
 
 // observe includes what the instances depend on, since a backend's settings can come from upstream.
-func (f *flow) observe(instances deploy.Set) (sighting, error) {
+// It returns those whose state could not be read.
+func (f *flow) observe(instances deploy.Set) (unread deploy.Set, err error) {
 	order := f.d.Graph((*deploy.Instance).Current)
-	seen := sighting{locations: map[*deploy.Instance]string{}, unread: deploy.Reach(instances, order.Of).Where((*deploy.Instance).MayBeStale)}
-	if len(seen.unread) == 0 || f.run.Options.DryRun && !f.run.Preview {
-		return sighting{}, nil
+	unread = deploy.Reach(instances, order.Of).Where((*deploy.Instance).MayBeStale)
+	if len(unread) == 0 || f.run.Options.DryRun && !f.run.Preview {
+		return nil, nil
 	}
 	var mu sync.Mutex
 	look := func(s *run.Sequence) error {
 		i := s.Instance
-		result, err := s.Look(i.Current().Traits.ObserveTask, value.Null())
+		result, err := readState(s, i.Current())
 		if err != nil {
 			return err
 		}
-		i.Update(func(facts *deploy.Facts) { facts.Observed = result.Exists })
+		i.Update(func(facts *deploy.Facts) { facts.Observed, facts.Location = result.Exists, result.Returned.Text() })
 		mu.Lock()
 		defer mu.Unlock()
-		if delete(seen.unread, i); result.Exists {
-			seen.locations[i] = result.Returned.Text()
-		}
+		delete(unread, i)
 		return nil
 	}
-	return seen, f.run.Aside(func() error { return f.graph("observe", f.tasks(order, only(seen.unread, look))) })
+	return unread, f.run.Aside(func() error { return f.graph("observe", f.tasks(order, only(unread, look))) })
 }
 
 // upstreamOf returns what the instances depend on directly.
@@ -63,4 +55,45 @@ func (f *flow) upstreamOf(instances deploy.Set) deploy.Set {
 func (f *flow) observeUpstream(scope deploy.Set) error {
 	_, err := f.observe(f.upstreamOf(scope).Where(func(i *deploy.Instance) bool { return !scope[i] }))
 	return err
+}
+
+// stateOwners returns the wanted instances in whose backends resources have been observed, by location.
+func (f *flow) stateOwners() map[string]*deploy.Instance {
+	owners := map[string]*deploy.Instance{}
+	for i := range f.d.Where(func(i *deploy.Instance) bool { return wanted(i) && i.Facts().Observed }) {
+		owners[i.Facts().Location] = i
+	}
+	return owners
+}
+
+func appliedElsewhere(i *deploy.Instance) bool { return i.Facts().Observed && !i.Facts().Live }
+
+// search returns the instances that pass a test of their backends. It serves guards that
+// must not stand in the way of mending a backend, so one that cannot be read does not pass.
+func (f *flow) search(instances deploy.Set, test func(*run.Sequence) (bool, error)) (deploy.Set, error) {
+	found := deploy.Set{}
+	if len(instances) == 0 || f.run.Options.DryRun && !f.run.Preview {
+		return found, nil
+	}
+	var mu sync.Mutex
+	err := f.run.Aside(func() error {
+		return f.each("search", instances, true, func(s *run.Sequence) error {
+			passed, err := test(s)
+			if run.Withheld(err) {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if passed && err == nil {
+				found[s.Instance] = true
+			}
+			return nil
+		})
+	})
+	return found, err
+}
+
+// readState looks at an instance's backend as a view has it. The result returns the backend's location, if that is known.
+func readState(s *run.Sequence, view *deploy.View) (plugins.Result, error) {
+	return s.Look(view, view.Traits.ObserveTask, value.Null())
 }

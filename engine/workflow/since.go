@@ -1,9 +1,11 @@
 package workflow
 
 import (
+	"fmt"
 	"maps"
 
 	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/run"
 )
 
 // Since narrows a convergence to what differs from an earlier definition.
@@ -35,19 +37,13 @@ func (c *converger) findRemains(affected deploy.Set) error {
 	if len(remains) == 0 {
 		return nil
 	}
-	seen, err := c.observe(affected)
-	if err != nil {
+	if _, err := c.observe(affected); err != nil {
 		return err
 	}
-	owners := map[string]*deploy.Instance{}
-	for i, location := range seen.locations {
-		if wanted(i) {
-			owners[location] = i
-		}
-	}
+	owners := c.stateOwners()
 	for i := range remains {
-		location, exists := seen.locations[i]
-		if owner := owners[location]; exists && owner != nil {
+		exists := i.Facts().Observed
+		if owner := owners[i.Facts().Location]; exists && owner != nil {
 			c.run.Announce("%s has left the blueprint, and its state now belongs to %s", i.NodeID, owner.NodeID)
 			exists = false
 		}
@@ -61,4 +57,30 @@ func (c *converger) findRemains(affected deploy.Set) error {
 	}
 	c.d.ForgetRemoved()
 	return nil
+}
+
+// refuseMovedStates does for a module that this store never applied what its record would:
+// it keeps a changed backend from building everything again and abandoning the old resources.
+func (c *converger) refuseMovedStates() error {
+	if c.Since == nil {
+		return nil
+	}
+	differing := setOf(c.Since.NodeIDs)
+	suspects := c.scope.Where(func(i *deploy.Instance) bool {
+		return differing[i.Wanted.Node.ID] && i.Facts().Former != nil && !i.Facts().Live
+	})
+	moved, err := c.search(suspects.Where((*deploy.Instance).MayBeStale), func(s *run.Sequence) (bool, error) {
+		now, err := readState(s, s.Instance.Wanted)
+		if err != nil || now.Exists || now.Returned.IsEmpty() {
+			return false, err
+		}
+		then, err := readState(s, s.Instance.Facts().Former)
+		return then.Exists, err
+	})
+	if len(moved) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s would be built again: its backend is empty, and the one that it had as of %s holds its resources; "+
+		"restore the backend's settings, or run terrace adopt on that commit and then the workflow migrate_state on this one",
+		nodeIDs(moved), c.Since.Label)
 }

@@ -43,7 +43,7 @@ func Look(r *run.Run, filter Filter, task string, inputs value.Value, alone bool
 	}
 	var mu sync.Mutex
 	return returned, f.each("task", modules, false, func(s *run.Sequence) error {
-		result, err := s.Look(task, inputs)
+		result, err := s.Look(s.Instance.Current(), task, inputs)
 		mu.Lock()
 		defer mu.Unlock()
 		returned[s.Instance.NodeID] = result.Returned

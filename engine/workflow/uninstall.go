@@ -43,6 +43,9 @@ func (f *flow) uninstall() error {
 	if err := refuseProtected(selected); err != nil {
 		return err
 	}
+	if err := f.refuseAppliedElsewhere(selected); err != nil {
+		return err
+	}
 	if err := f.confirmRemoval(selected); err != nil {
 		return err
 	}
@@ -99,6 +102,22 @@ func (f *flow) stranded(subset deploy.Set) deploy.Set {
 	return f.d.Where(func(i *deploy.Instance) bool {
 		return !subset[i] && installed(i) && slices.ContainsFunc(f.d.Dependencies(i, i.AsInstalled()), going)
 	})
+}
+
+// refuseAppliedElsewhere keeps a store that knows only part of a deployment from
+// leaving the rest behind, or from destroying what the rest is built on.
+func (f *flow) refuseAppliedElsewhere(subset deploy.Set) error {
+	untouched := deploy.Reach(subset, f.forward().Reversed().Of).Where(func(i *deploy.Instance) bool {
+		return i.Facts().State == deploy.Uninitialized && !installed(i) && i.Current().Traits.ObserveTask != ""
+	})
+	strangers, err := f.search(untouched, func(s *run.Sequence) (bool, error) {
+		state, err := readState(s, s.Instance.Current())
+		return state.Exists, err
+	})
+	if len(strangers) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s has resources that this store has not applied; take them over first with: terrace adopt -d %s", nodeIDs(strangers), f.d.ID)
 }
 
 func protected(i *deploy.Instance) bool { return i.Facts().Protected && installed(i) }

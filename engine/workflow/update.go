@@ -146,8 +146,11 @@ func (c *converger) update(p passage, reason string) (current bool, err error) {
 	case reason == "":
 		return true, nil
 	}
-	p.Conclude(run.Change, reason)
 	inPlace := mapsAny(i.Wanted, inPlaceOperations...)
+	if inPlace && !c.run.ExpectsOperations(i) {
+		return false, run.Unexpected("update " + i.NodeID)
+	}
+	p.Conclude(run.Change, reason)
 	if inPlace {
 		if err = p.operations(updateOperations...); err == nil || run.Withheld(err) {
 			return true, err

@@ -71,14 +71,18 @@ func (c *Commit) counterpart(path string) (_ string, inRepository bool) {
 	return filepath.Join(c.copied, relative), err == nil && filepath.IsLocal(relative)
 }
 
-// Declared returns what the commit's own version of a terrace.yaml says of a deployment.
-func (c *Commit) Declared(file, deploymentID string) (_ *engine.Earlier, err error) {
-	earlier := &engine.Earlier{Label: c.reference}
-	path, _ := c.counterpart(file)
-	if !exists(path) {
-		return earlier, nil
+// Repository returns the commit's own version of a terrace.yaml, or the zero repository.
+func (c *Commit) Repository(file string) (engine.Repository, error) {
+	if path, _ := c.counterpart(file); exists(path) {
+		return Read(path)
 	}
-	repository, err := Read(path)
+	return engine.Repository{}, nil
+}
+
+// Declared returns what the commit's own version of a terrace.yaml says of a deployment.
+func (c *Commit) Declared(file, deploymentID string) (*engine.Earlier, error) {
+	earlier := &engine.Earlier{Label: c.reference}
+	repository, err := c.Repository(file)
 	if declared := repository.Deployments[deploymentID]; declared != nil {
 		earlier.Declaration, err = declared()
 	}
