@@ -27,7 +27,12 @@ func isTerraforms(name string) bool {
 }
 
 func (l *Layout) scan() (source.Tree, error) {
-	return source.Scan(l.Dir.Tree(""), source.ScanOptions{ExactModes: true, Skip: func(name string, _ fs.DirEntry) bool {
+	return source.Scan(l.Dir.Tree(""), source.ScanOptions{ExactModes: true, Skip: func(name string, entry fs.DirEntry) bool {
+		if l.SharedDir != "" && entry.Type() == fs.ModeSymlink {
+			if target, _ := os.Readlink(l.Dir.Tree(name)); within(target, l.SharedDir) { // the scan reports a failure
+				return true
+			}
+		}
 		name, ok := inRoot(l.Source.Root, name)
 		return ok && isTerraforms(name)
 	}})
@@ -37,7 +42,7 @@ func (l *Layout) generated() (source.Tree, error) {
 	all, err := l.scan()
 	files := all.Filter(func(f source.File) bool {
 		placed := l.Placed[f.Path]
-		return placed != identity(f) && placed != placedByUs && (l.SharedDir == "" || !within(f.Link, l.SharedDir))
+		return placed != identity(f) && placed != placedByUs
 	}).Files
 	for name := range maps.Keys(l.Shadowed) {
 		if now, _ := all.Lookup(name); identity(now) == l.Placed[name] {

@@ -116,7 +116,7 @@ func (l *Layout) link(reach config.Reach, dir string) error {
 		if reach.Holds(name) {
 			continue
 		}
-		err := os.Symlink(filepath.Join(l.SharedDir, name), l.Dir.Tree(name))
+		err := linkTo(l.SharedDir, name, l.Dir.Tree(name))
 		if errors.Is(err, fs.ErrExist) {
 			if err = nil; entry.IsDir() {
 				err = l.link(reach, name)

@@ -2,11 +2,16 @@ package workdir
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/source"
@@ -34,9 +39,24 @@ func (s *Shared) copyOf(blobs plugins.Blobs, id string, tree source.Tree) (strin
 		for at := range files {
 			files[at].Mode &^= fs.FileMode(0o222)
 		}
-		return source.Tree{Files: files}.Restore(blobs, dir)
+		return errors.Join(source.Tree{Files: files}.Restore(blobs, dir), os.MkdirAll(dir+"-links", 0o700))
 	}))
 	return dir, restore.(func() error)()
+}
+
+// linkTo makes a symbolic link to an entry of a shared copy. A module may have a
+// thousand neighbours, and another name for a link costs a fraction of a new one.
+func linkTo(shared, name, link string) error {
+	target, first := filepath.Join(shared, name), fmt.Sprintf("%s-links/%x", shared, sha256.Sum256([]byte(name)))
+	err := unix.Linkat(unix.AT_FDCWD, first, unix.AT_FDCWD, link, 0)
+	if err == nil || errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := os.Symlink(target, link); err != nil {
+		return err
+	}
+	_ = unix.Linkat(unix.AT_FDCWD, link, unix.AT_FDCWD, first, 0) // without it, the next module makes its own
+	return nil
 }
 
 // Remove deletes the copies, earlier executions' too, unless a command that outlived one may be reading them.
