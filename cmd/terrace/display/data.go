@@ -63,9 +63,9 @@ func (s *Screen) Table(rows []value.Value, fields ...string) {
 
 func cell(v value.Value) string {
 	const widest = 80
-	text := string(v.JSON())
-	if v.IsEmpty() || v.Kind() == value.KindString {
-		text = v.Text()
+	text := v.Text()
+	if !v.IsEmpty() && v.Kind() != value.KindString {
+		text = string(v.JSON())
 	}
 	if texts := v.Texts(); len(texts) > 0 && texts[0] != "" {
 		text = strings.Join(texts, ", ")
