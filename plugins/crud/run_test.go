@@ -40,4 +40,14 @@ func TestHowACreateEnds(t *testing.T) {
 	}
 }
 
+func TestAProcessLeftBehindIsReported(t *testing.T) {
+	for script, want := range map[string]bool{"sleep 3 >/dev/null 2>&1 &": true, "true | cat": false} {
+		shell, outlived := creating(script), false
+		shell.Runner = Runner{Environ: os.Environ(), Outlived: func() { outlived = true }}
+		if _, err := shell.Create(t.Context()); err != nil || outlived != want {
+			t.Errorf("%s: outlived is %t: %v", script, outlived, err)
+		}
+	}
+}
+
 func creating(script string) Shell { return Shell{Scripts: Scripts{Create: script}} }

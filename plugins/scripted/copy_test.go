@@ -1,10 +1,12 @@
 package scripted
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/terrace/terrace/plugins/source"
@@ -26,6 +28,11 @@ func (b *countingBlobs) PutBlobs(digests []string, read func(string) ([]byte, er
 }
 
 func (b *countingBlobs) Blob(digest string) ([]byte, error) {
+	// Writing an executable takes this lock, and taking it twice hangs as soon as another node starts a script.
+	if !syscall.ForkLock.TryLock() {
+		return nil, errors.New("the fork lock is held while files are laid")
+	}
+	syscall.ForkLock.Unlock()
 	b.fetched++
 	return b.content[digest], nil
 }
