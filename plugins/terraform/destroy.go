@@ -61,7 +61,7 @@ func (s *session) destroy(ctx context.Context, inputs value.Value, keepOverrides
 		}
 	}
 	if w.settings.PurgeWorkspace && w.backend != "" && w.settings.Workspace != settings.DefaultWorkspace {
-		if err := w.tf.DeleteWorkspace(ctx, w.settings.Workspace); err != nil {
+		if err := w.despiteNeighbours(ctx, func() error { return w.tf.DeleteWorkspace(ctx, w.settings.Workspace) }); err != nil {
 			return errors.Join(err, s.conclude(ctx, change{known: true}))
 		}
 	}

@@ -38,13 +38,16 @@ func (s *session) initialise(ctx context.Context, again bool, backendConfig []st
 		return err
 	}
 	flags = append(flags, pluginFlags...)
+	init := func(cacheEnv []string) error {
+		return w.despiteNeighbours(ctx, func() error { return w.tf.Init(ctx, flags, append(env, cacheEnv...)) })
+	}
 	if slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "-plugin-dir") }) {
-		return s.prepare(ctx, false, func() error { return w.tf.Init(ctx, flags, env) })
+		return s.prepare(ctx, false, func() error { return init(nil) })
 	}
 	return s.prepare(ctx, len(flags)+len(env) == 0, func() error {
 		return s.providers.Serve(ctx, providers.Init{
 			Private: s.dir.Private("providers"), LockFile: w.layout.Root(workdir.LockFile), Names: w.config.Providers(),
-			Run: func(cacheEnv []string) error { return w.tf.Init(ctx, flags, append(env, cacheEnv...)) },
+			Run: init,
 		})
 	})
 }

@@ -159,6 +159,7 @@ func (s *session) load(snapshot record.Snapshot) (*module, error) {
 	if m.settings, err = settings.Parse(m.Settings); err != nil {
 		return nil, final(err)
 	}
+	m.addLockTimeout()
 	if err := m.generate(); err != nil {
 		return nil, final(err)
 	}

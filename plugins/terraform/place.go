@@ -158,7 +158,7 @@ func (s *session) readStateFile(ctx context.Context) error {
 func (s *session) takeOver(ctx context.Context) error {
 	w := s.work
 	if w.noWorkspace {
-		if err := w.tf.CreateWorkspace(ctx, w.settings.Workspace); err != nil {
+		if err := w.despiteNeighbours(ctx, func() error { return w.tf.CreateWorkspace(ctx, w.settings.Workspace) }); err != nil {
 			return err
 		}
 		w.noWorkspace = false
@@ -185,16 +185,21 @@ func (s *session) pushState(ctx context.Context, text []byte, force bool) error 
 		}
 		err = s.op.Keeper.SaveState(text, mode)
 	} else {
-		var file string
-		if file, err = s.dir.WritePrivate("pushed.tfstate", text); err == nil {
-			err = errors.Join(w.tf.PushState(ctx, file, force), os.Remove(file))
-		}
+		err = s.pushToBackend(ctx, text, force)
 	}
 	if err != nil {
 		w.spoilt = true
 		return err
 	}
 	return s.readState(context.WithoutCancel(ctx))
+}
+
+func (s *session) pushToBackend(ctx context.Context, text []byte, force bool) error {
+	file, err := s.dir.WritePrivate("pushed.tfstate", text)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.work.despiteNeighbours(ctx, func() error { return s.work.tf.PushState(ctx, file, force) }), os.Remove(file))
 }
 
 // reachState lets a plan see the state that an apply would start from.

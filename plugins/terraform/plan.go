@@ -46,7 +46,11 @@ func (s *session) makePlan(ctx context.Context, removal bool) (*plan, error) {
 	} else if err := s.beforePlan(ctx); err != nil {
 		return nil, err
 	}
-	p, err := s.runPlan(ctx, flags)
+	sparing, err := s.spareNeighbours(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.runPlan(ctx, append(flags, sparing...))
 	if err != nil {
 		return nil, err
 	}
