@@ -21,6 +21,8 @@ func estateRows() []row {
 		{name: "chain-30-different", size: 30, upstream: chain, distinct: true},
 		{name: "fan-30-repeated", size: 30, upstream: fan},
 		{name: "chain-3-different", size: 3, upstream: chain, distinct: true},
+		{name: "backends-8-different", size: 8, upstream: layers(4), distinct: true, backend: true},
+		{name: "provisioners-8-different", size: 8, upstream: layers(4), distinct: true, provisioner: true},
 		{name: "aws-3-different", size: 3, upstream: fan, distinct: true, aws: true},
 		{name: "waiting-chain-3", size: 3, upstream: chain, wait: 5 * time.Second},
 		{name: "waiting-layers-30", size: 30, upstream: layers(6), wait: 5 * time.Second},

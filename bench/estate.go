@@ -15,6 +15,8 @@ type estate struct {
 	upstream func(at int) []int
 	// distinct gives each module its own source, and aws adds that provider to each.
 	distinct, aws bool
+	// backend gives each a state outside the store, and provisioner a program to run. Each rules a saving out.
+	backend, provisioner bool
 	// wait is how long each module takes to be created.
 	wait time.Duration
 }
@@ -116,12 +118,28 @@ resource "time_sleep" "OWN" { create_duration = "%s" }
 locals { extra = time_sleep.OWN.id != "" }
 `
 
+const provisionerText = `
+resource "terraform_data" "OWN" {
+  provisioner "local-exec" { command = "true" }
+}
+`
+
+const remoteStateText = `remote_state {
+  backend  = "local"
+  generate = { path = "backend.tf", if_exists = "overwrite" }
+  config   = { path = %q }
+}
+`
+
 func (e estate) module(at int) string {
 	extra := "\nlocals { extra = \"OWN\" }\n"
 	if e.aws {
 		extra = awsText
 	} else if e.wait > 0 {
 		extra = fmt.Sprintf(waitText, e.wait)
+	}
+	if e.provisioner {
+		extra += provisionerText
 	}
 	return strings.ReplaceAll(moduleText+extra, "OWN", filepath.Base(e.source(at)))
 }
@@ -141,11 +159,16 @@ func (e estate) files(l *lab, note string) map[string]string {
 			peerReads = append(peerReads, fmt.Sprintf("dependency.%s.outputs.id", moduleName(above)))
 			unit += fmt.Sprintf("dependency %q { config_path = \"../%[1]s\" }\n", moduleName(above))
 		}
+		backend := "{}"
+		if e.backend {
+			backend = fmt.Sprintf("{name: local, options: {path: %q}}", l.path("states/ours-"+name))
+			unit += fmt.Sprintf(remoteStateText, l.path("states/theirs-"+name))
+		}
 		files["theirs/live/"+name+"/terragrunt.hcl"] = unit + fmt.Sprintf("inputs = { name = %q, out = %q, note = %q, upstream = [%s] }\n",
 			name, l.path("built/theirs"), note, strings.Join(peerReads, ", "))
 		fmt.Fprintf(&nodes, "  %s:\n    type: terraform.Module\n    properties:\n      source: %s\n"+
-			"      variables: {name: %[1]s, out: %[3]q, note: %q, upstream: [%s]}\n",
-			name, e.source(at), l.path("built/ours"), note, strings.Join(reads, ", "))
+			"      variables: {name: %[1]s, out: %[3]q, note: %q, upstream: [%s]}\n      backend: %s\n",
+			name, e.source(at), l.path("built/ours"), note, strings.Join(reads, ", "), backend)
 		fmt.Fprintf(&outputs, "  %s: {value: {get_output: [%[1]s, id]}}\n", name)
 		note = ""
 	}
