@@ -29,6 +29,12 @@ const (
 	phases
 )
 
+// providerUse gives each module a real provider, which terrace keeps running between its commands.
+const providerUse = `resource "random_id" "seed" {
+  byte_length = 4
+  keepers     = { generation = var.generation }
+}`
+
 // chaos takes an estate through its phases, again and again, under faults.
 type chaos struct {
 	*operator
@@ -50,6 +56,7 @@ func TestChaos(t *testing.T) {
 			t.Parallel()
 			c := &chaos{operator: newOperator(t, engine), random: rand.New(rand.NewPCG(*chaosSeed, uint64(stream))), tally: map[string]int{}}
 			c.ledger = ledger{path: c.path("ledger"), alive: map[string]string{}, seen: map[string]bool{}}
+			c.check(os.WriteFile(c.path("bp/logged/seed.tf"), []byte(providerUse), 0o644))
 			for range phases {
 				phase, began := c.phase, time.Now()
 				c.run(c.command()...)

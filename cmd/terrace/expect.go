@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/terrace/terrace/blueprint/yamltree"
 	"github.com/terrace/terrace/engine/run"
 )
@@ -28,7 +26,17 @@ func writePlanFile(path string, reports []*run.Report) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, append(text, '\n'), 0o644)
+	return os.WriteFile(path, append(text, '\n'), 0o644)
+}
+
+// withdrawPlanFile keeps an earlier plan from passing for the result of one that fails. It removes nothing else.
+func withdrawPlanFile(path string) error {
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+		if _, err := readPlanFile(path); err == nil {
+			return os.Remove(path)
+		}
+	}
+	return nil
 }
 
 func readPlanFile(path string) (file planFile, err error) {

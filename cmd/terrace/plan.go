@@ -46,6 +46,9 @@ upstream change is "(known after apply)". Nothing is changed or stored.`,
 			if out != "" && a.showSensitive {
 				return errors.New("--out writes a file to be shared, so it cannot go with --show-sensitive")
 			}
+			if err := withdrawPlanFile(out); err != nil {
+				return err
+			}
 			p := performance{flags: &flags, mode: display.Await, jsonMode: display.Silent, present: a.out.Plan}
 			if markdown || a.format == "markdown" {
 				p.mode, p.present = display.Silent, a.out.Markdown

@@ -173,7 +173,7 @@ func (a *app) presentTogether(reports []*run.Report) {
 func (a *app) continuation(p performance, report *run.Report, err error) string {
 	_, incomplete := errors.AsType[*run.IncompleteError](err)
 	_, unwritable := errors.AsType[*store.WriteError](err)
-	if report.DryRun || p.mode != display.Narrate || !incomplete && !unwritable && !errors.Is(err, run.ErrCancelled) {
+	if report.DryRun || p.flags.options.Expected != nil || p.mode != display.Narrate || !incomplete && !unwritable && !errors.Is(err, run.ErrCancelled) {
 		return ""
 	}
 	place := []string{"-d", report.DeploymentID}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
@@ -73,6 +74,8 @@ type call struct {
 	execution plugins.Execution
 	uploads   *uploads
 	result    plugins.Result
+	// reviewing takes in turn the plans that the other deployment makes at once.
+	reviewing sync.Mutex
 }
 
 func final(err error) error { return &plugins.FinalError{Err: err} }
@@ -106,8 +109,8 @@ func (c *call) invoke(invocation engine.Invocation) (*run.Report, error) {
 	})
 }
 
-// within runs work on the other deployment as a part of this operation: its log
-// goes here, and a cancel of this execution reaches it at the same level.
+// within runs work on the other deployment as a part of this operation: its log and
+// its plans come here, and a cancel of this execution reaches it at the same level.
 func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Report, error) {
 	lineage, err := c.lineage()
 	if err != nil {
@@ -128,7 +131,10 @@ func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Repo
 			}
 		}()
 	}
-	report, err := work(engine.Control{Signals: signals, Queue: mayWait, Observer: run.Observer{Event: c.relay}})
+	report, err := work(engine.Control{
+		Options: run.Options{Attributes: c.Detailed}, Signals: signals, Queue: mayWait,
+		Observer: run.Observer{Event: c.relay, Review: c.review},
+	})
 	if _, busy := errors.AsType[*engine.BusyError](err); busy && !mayWait {
 		return nil, final(fmt.Errorf("cannot run a workflow on deployment %s, which is this one or its owner, and is busy", c.other()))
 	}
@@ -136,6 +142,20 @@ func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Repo
 		return report, fmt.Errorf("deployment %s: %w%s", c.other(), err, report.ErrorDetails())
 	}
 	return report, nil
+}
+
+// review puts a module of the other deployment before this one's guards, questions and expectations.
+func (c *call) review(ctx context.Context, nodeID string, plan *plugins.Plan) error {
+	within := func(changes []plugins.Change) []plugins.Change {
+		changes = slices.Clone(changes)
+		for at := range changes {
+			changes[at].Address = c.other() + "/" + nodeID + "/" + changes[at].Address
+		}
+		return changes
+	}
+	c.reviewing.Lock()
+	defer c.reviewing.Unlock()
+	return c.Review(ctx, &plugins.Plan{Changes: within(plan.Changes), Outputs: within(plan.Outputs), Notes: plan.Notes})
 }
 
 func (c *call) relay(event store.Event) {

@@ -73,6 +73,11 @@ func (s *Sequence) review(ctx context.Context, c Call, plan, earlier *plugins.Pl
 	} else if len(beyond) > 0 {
 		return &plugins.FinalError{Err: &GuardError{[]string{"the retry's plan does more than the first: " + Enumerate(beyond)}}}
 	}
+	if outer := r.Observer.Review; outer != nil {
+		if err := outer(ctx, s.Instance.NodeID, plan); err != nil {
+			return &plugins.FinalError{Err: err}
+		}
+	}
 	s.applied = true
 	return s.hook(c, "before_apply", value.Null())
 }

@@ -50,6 +50,8 @@ type Observer struct {
 	Begin    func(store.Execution)
 	Event    func(store.Event)
 	Progress func(Progress)
+	// Review must pass each plan with changes, after the run's own guards have.
+	Review func(ctx context.Context, nodeID string, plan *plugins.Plan) error
 	// Ask puts one question at a time to a person, and gives up when ctx ends.
 	Ask func(ctx context.Context, question Question) (bool, error)
 }
