@@ -145,9 +145,9 @@ func (e estate) judgeWaiting(l *lab, install cost) error {
 		return err
 	}
 	c, err := l.ours(strings.Fields(applyAll)...)
-	links := time.Duration(e.depth())
-	path, overhead := links*e.wait, c.wall/time.Duration(quick.size)
-	allowed := path + path/10 + links*overhead
+	links := e.depth()
+	path, overhead := time.Duration(links)*e.wait, c.wall/time.Duration(quick.size)
+	allowed := path + path/10 + time.Duration(links)*overhead
 	fmt.Printf("\nThe critical path is %s, of %d links; one module's overhead is %.2f s; the install took %.2f s. %s\n",
 		path, links, overhead.Seconds(), install.wall.Seconds(), verdict(fmt.Sprintf("At most %.2f s", allowed.Seconds()), install.wall <= allowed))
 	return err

@@ -47,7 +47,7 @@ func (s *session) initialise(ctx context.Context, again bool, backendConfig []st
 	return s.prepare(ctx, len(flags)+len(env) == 0, func() error {
 		return s.providers.Serve(ctx, providers.Init{
 			Private: s.dir.Private("providers"), LockFile: w.layout.Root(workdir.LockFile), Names: w.config.Providers(),
-			Run: init,
+			Work: s.dir, Verifier: s.preinstalling(flags), Run: init,
 		})
 	})
 }

@@ -47,13 +47,21 @@ func (s *session) prepare(ctx context.Context, plain bool, init func() error) er
 	downloaded, listed := w.downloadedModules()
 	if found := laid.Configurations(downloaded); listed && !found.Opaque {
 		s.kept = &kept.Providers{
-			Pool: &s.pool, Work: s.dir, Root: w.layout.Root(""), Single: found.Single,
+			Pool: &s.pool, Work: s.dir, Root: w.layout.Root(""), Single: found.Single, Provisions: found.Provisions,
 			StateSize: func() int { return len(w.state.Text) },
 			Note:      func(message string) { s.op.Log(plugins.Debug, message) },
 		}
 		w.tf.Providers = s.kept
 	}
 	return nil
+}
+
+// preinstalling returns what checks the providers that an init with some flags may be handed, if any.
+func (s *session) preinstalling(flags []string) *providers.Verifier {
+	if slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "-upgrade") }) {
+		return nil
+	}
+	return &s.pool.Verifier
 }
 
 // stopProviders ends the providers that were kept for the directory as it was.

@@ -80,7 +80,7 @@ func (t *Terraform) run(ctx context.Context, c call) (answer, error) {
 	if ctx.Err() != nil || !slices.Contains(attaching, c.name) {
 		return t.supervise(ctx, c, kept.Attachment{})
 	}
-	result, err := t.supervise(ctx, c, t.Providers.Attach(ctx, t.Job.Env))
+	result, err := t.supervise(ctx, c, t.Providers.Attach(ctx, t.Job.Env, c.name == "apply"))
 	// After a failure or an interrupt, nobody knows what a provider is still doing.
 	if err != nil || ctx.Err() != nil {
 		if crashes := t.Providers.Stop(); crashes != "" {

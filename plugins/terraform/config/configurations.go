@@ -12,8 +12,10 @@ import (
 
 // Configurations is what a whole module tree shows of how its providers are configured.
 type Configurations struct {
-	// Opaque is set if a module could not be read, or runs programs, which may run Terraform themselves.
+	// Opaque is set if a module could not be read, or has a provider run programs, which may run Terraform themselves.
 	Opaque bool
+	// Provisions is set if an apply may run such programs.
+	Provisions bool
 	// unsteady holds providers by their type, which is the last part of their address.
 	unsteady map[string]bool
 }
@@ -32,10 +34,29 @@ func (m *Module) Configurations(downloaded []*Module) Configurations {
 		members = append(members, child.family()...)
 	}
 	for _, member := range members {
-		c.Opaque = c.Opaque || member.Broken || member.runsPrograms
+		c.Opaque = c.Opaque || member.Broken
+		c.findPrograms(member)
 		c.examine(member, member == m)
 	}
 	return c
+}
+
+func (c *Configurations) findPrograms(m *Module) {
+	runs := func(word string) bool {
+		return slices.Contains([]string{"external", "shell", "multiverse", "script", "exec", "command"}, word)
+	}
+	for _, f := range m.files {
+		for _, block := range blocksOf(f.body, map[string]int{"resource": 2, "data": 2, "ephemeral": 2, "action": 2, "check": 1, "removed": 0}) {
+			c.Opaque = c.Opaque || len(block.Labels) == 2 && slices.ContainsFunc(strings.Split(block.Labels[0], "_"), runs)
+			eachExpression(block.Body, "", func(key string, _ hcl.Expression) {
+				if strings.HasPrefix(key, "provisioner") {
+					c.Provisions = true
+				} else if containsAny(key, "command", "program") {
+					c.Opaque = true
+				}
+			})
+		}
+	}
 }
 
 func (c *Configurations) examine(m *Module, isRoot bool) {

@@ -41,6 +41,8 @@ func TestSingleConfiguration(t *testing.T) {
 		"the time":                 {false, []string{"a.tf", `provider "aws" { token = timestamp() }`}},
 		"a file":                   {false, []string{"a.tf", `provider "aws" { token = file("a") }`}},
 		"the phase":                {false, []string{"a.tf", `provider "aws" { profile = terraform.applying ? "a" : "b" }`}},
+		"a subscription":           {true, []string{"a.tf", `resource "aws_sns_topic_subscription" "a" {}`}},
+		"a program":                {false, []string{"a.tf", `data "external" "a" {}`}},
 		"a broken child":           {false, []string{"a.tf", child, "c/a.tf", `provider {{`}},
 	} {
 		if got := loadPairs(c.files...).Configurations(nil).Single("registry.terraform.io/hashicorp/aws"); got != c.single {

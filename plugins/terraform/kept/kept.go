@@ -42,7 +42,7 @@ var memory = sync.OnceValue(func() *semaphore.Weighted {
 
 // Pool holds what one execution has learnt of providers' programs.
 type Pool struct {
-	verifier providers.Verifier
+	Verifier providers.Verifier
 	// unfit holds the addresses of those that did not start as asked.
 	unfit sync.Map
 }
@@ -56,6 +56,9 @@ type Providers struct {
 	Root string
 	// Single reports whether the provider of an address may be kept.
 	Single func(address string) bool
+	// Provisions is set if an apply runs programs. They inherit its environment, and a
+	// Terraform among them would configure our providers anew, so that apply gets none.
+	Provisions bool
 	// StateSize returns the length of the module's state.
 	StateSize func() int
 	// Note is told of each provider that starts.
@@ -63,6 +66,7 @@ type Providers struct {
 
 	// The rest is set while the providers run.
 	reserved  int64
+	withheld  bool
 	env       []string
 	attached  Attachment
 	watchdog  *watchdog
@@ -78,11 +82,12 @@ type Attachment struct {
 }
 
 // Attach starts the providers for a command with an environment, unless they are running with the same.
-func (p *Providers) Attach(ctx context.Context, env []string) Attachment {
+func (p *Providers) Attach(ctx context.Context, env []string, applying bool) Attachment {
 	if p == nil || forbidden(env) {
 		return Attachment{}
 	}
-	if p.reserved > 0 && slices.Equal(env, p.env) && !slices.ContainsFunc(p.processes, (*process).ended) {
+	withheld := applying && p.Provisions
+	if p.reserved > 0 && withheld == p.withheld && slices.Equal(env, p.env) && !slices.ContainsFunc(p.processes, (*process).ended) {
 		return p.attached
 	}
 	if crashes := p.Stop(); crashes != "" {
@@ -90,8 +95,8 @@ func (p *Providers) Attach(ctx context.Context, env []string) Attachment {
 	}
 	packages := providers.Installed(p.Root)
 	if needed := p.estimate(packages); memory().TryAcquire(needed) {
-		p.reserved, p.env = needed, slices.Clone(env)
-		p.start(ctx, slices.DeleteFunc(packages, func(found providers.Package) bool { return !p.Single(found.Address) }))
+		p.reserved, p.env, p.withheld = needed, slices.Clone(env), withheld
+		p.start(ctx, slices.DeleteFunc(packages, func(found providers.Package) bool { return withheld || !p.Single(found.Address) }))
 	}
 	return p.attached
 }

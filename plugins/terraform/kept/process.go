@@ -49,7 +49,7 @@ type process struct {
 }
 
 func (p *Providers) launch(ctx context.Context, found providers.Package) (*process, error) {
-	if !p.Pool.verifier.Verify(found) {
+	if !p.Pool.Verifier.Verify(found) {
 		return nil, errors.New("it does not match the lock file")
 	}
 	// The connection has no TLS, so the socket lies where only this user can reach it.

@@ -27,6 +27,7 @@ import (
 	"golang.org/x/mod/sumdb/dirhash"
 
 	"github.com/terrace/terrace/plugins/terraform/binary"
+	"github.com/terrace/terrace/plugins/terraform/workdir"
 )
 
 const (
@@ -45,6 +46,10 @@ type Init struct {
 	LockFile string
 	// Names are the providers that it is expected to need.
 	Names []string
+	// Work holds the root module.
+	Work workdir.Dir
+	// Verifier, if set, lets the locked providers be installed beforehand.
+	Verifier *Verifier
 	// Run runs it with more environment variables.
 	Run func(env []string) error
 }
@@ -75,12 +80,18 @@ func (c Cache) Serve(ctx context.Context, init Init) error {
 	if err := c.offer(init); err != nil {
 		return err
 	}
+	root := filepath.Dir(init.LockFile)
+	if init.Verifier != nil {
+		if err := c.preinstall(root, init.Verifier); err != nil {
+			return err
+		}
+	}
 	// The second variable lets a provider that no lock file names yet come from the cache.
 	err := init.Run([]string{"TF_PLUGIN_CACHE_DIR=" + init.Private, "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE=1"})
 	if err != nil {
 		return err
 	}
-	err = c.promote(init.Private)
+	err = errors.Join(c.promote(init.Private), c.remember(root, init.Work))
 	for _, lock := range readLocks(init.LockFile) {
 		copies, _ := fs.Glob(os.DirFS(string(c)), path.Join(lock.Address, lock.Version, "*/*")) // a bad pattern matches no copy
 		for _, name := range copies {

@@ -29,11 +29,15 @@ type Package struct {
 
 // Installed lists the providers of a root module's lock file that have one executable in its data directory.
 func Installed(root string) []Package {
+	return packagesIn(packagesDir(root), filepath.Join(root, workdir.LockFile))
+}
+
+func packagesIn(dir, lockFile string) []Package {
 	var packages []Package
-	for _, lock := range readLocks(filepath.Join(root, workdir.LockFile)) {
-		pattern := path.Join(workdir.DataDir, "providers", lock.Address, lock.Version, "*", "terraform-provider-"+path.Base(lock.Address)+"*")
-		if programs, _ := fs.Glob(os.DirFS(root), pattern); len(programs) == 1 { // a bad pattern matches none
-			program := filepath.Join(root, programs[0])
+	for _, lock := range readLocks(lockFile) {
+		pattern := path.Join(lock.Address, lock.Version, "*", "terraform-provider-"+path.Base(lock.Address)+"*")
+		if programs, _ := fs.Glob(os.DirFS(dir), pattern); len(programs) == 1 { // a bad pattern matches none
+			program := filepath.Join(dir, programs[0])
 			if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() {
 				packages = append(packages, Package{lock.Address, program, info.Size(), lock.Hashes})
 			}
