@@ -69,6 +69,7 @@ func noOperations(l *lab) error {
 	if err != nil {
 		return err
 	}
+	small.memory, large.memory = small.largest, large.largest // one process, which samples could miss
 	growth := large.wall.Seconds() / small.wall.Seconds()
 	fmt.Printf("- 1,000 nodes, wall s / CPU s / MB: %s. %s\n", small, verdict("0.5 s", small.wall <= 500*time.Millisecond))
 	fmt.Printf("- 10,000 nodes: %s, %.1f times as long. %s\n", large, growth, verdict("12 times and 500 MB", growth <= 12 && large.memory <= 500e6))

@@ -16,7 +16,7 @@ import (
 const (
 	burnVariable   = "BENCH_BURN"
 	burnTime       = 100 * time.Millisecond
-	sampleInterval = 100 * time.Millisecond
+	sampleInterval = 250 * time.Millisecond
 )
 
 // cost is what a command and all its descendants used.
@@ -25,6 +25,8 @@ type cost struct {
 	wall, cpu time.Duration
 	// memory is the highest sum of their private resident bytes that a sample found.
 	memory int64
+	// largest is the exact peak of the largest process that was waited for, with its program's pages.
+	largest int64
 	stdout []byte
 }
 
@@ -57,6 +59,7 @@ func measure(cmd *exec.Cmd) (cost, error) {
 	if c.memory = <-peak; err != nil {
 		return c, fmt.Errorf("%s: %w\n%s%s", cmd, err, &stdout, &stderr)
 	}
+	c.largest = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
 	return c, nil
 }
 
