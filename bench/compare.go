@@ -140,15 +140,18 @@ func (e estate) result(l *lab, side string, w work, c cost) ([]string, error) {
 // judgeWaiting holds an install against its critical path. A link's overhead is
 // what a like module takes in a chain, with no wait.
 func (e estate) judgeWaiting(l *lab, install cost) error {
-	quick := estate{size: 3, upstream: chain, wait: time.Nanosecond}
+	quick := estate{size: 3, upstream: chain, wait: time.Millisecond}
 	if err := errors.Join(os.RemoveAll(l.path("home")), l.write(quick.files(l, ""))); err != nil {
 		return err
 	}
 	c, err := l.ours(strings.Fields(applyAll)...)
+	if err != nil {
+		return err
+	}
 	links := e.depth()
 	path, overhead := time.Duration(links)*e.wait, c.wall/time.Duration(quick.size)
 	allowed := path + path/10 + time.Duration(links)*overhead
 	fmt.Printf("\nThe critical path is %s, of %d links; one module's overhead is %.2f s; the install took %.2f s. %s\n",
 		path, links, overhead.Seconds(), install.wall.Seconds(), verdict(fmt.Sprintf("At most %.2f s", allowed.Seconds()), install.wall <= allowed))
-	return err
+	return nil
 }

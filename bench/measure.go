@@ -27,7 +27,7 @@ type cost struct {
 	memory int64
 	// largest is the exact peak of the largest process that was waited for, with its program's pages.
 	largest int64
-	stdout []byte
+	stdout  []byte
 }
 
 func (c cost) String() string {
