@@ -27,6 +27,8 @@ type Operation struct {
 	Tree    string
 	Keeper  Keeper
 	Secrets Secrets
+	// Unmasked is Secrets for what is kept among them but is no secret, such as a public key.
+	Unmasked Secrets
 	// Log records one message, masking every secret known to the execution.
 	Log func(level Level, message string)
 	// Conceal makes the sensitive parts of a value known to the execution, and

@@ -6,22 +6,26 @@ import (
 	"github.com/terrace/terrace/store"
 )
 
-// secrets is the store's secrets as plugins reach them. The run masks each one that passes.
-type secrets struct{ run *Run }
+// secrets is the store's secrets as plugins reach them.
+type secrets struct {
+	run *Run
+	// pass sees each one that is read or written.
+	pass func(value.Value) value.Value
+}
 
 func (s secrets) Secret(key string) (value.Value, bool, error) {
 	secret, err := s.run.Store.Secret(key)
 	if store.IsNotFound(err) {
 		return value.Null(), false, nil
 	}
-	return s.run.secrets.Value(secret.Value), err == nil, err
+	return s.pass(secret.Value), err == nil, err
 }
 
 func (s secrets) SetSecret(key string, secret value.Value) error {
 	if err := deploy.CheckID("secret", key); err != nil {
 		return err
 	}
-	secret = s.run.secrets.Value(secret.Sensitive())
+	secret = s.pass(secret.Sensitive())
 	return s.run.Store.Write(func(tx *store.Tx) error { return tx.PutSecret(store.Secret{Key: key, Value: secret}) })
 }
 

@@ -78,7 +78,7 @@ func (n *node) do(task, failure string) *node {
 		runner = PasswordSecret
 	}
 	_, err := runner.Run(n.t.Context(), &plugins.Operation{
-		Task: task, Instance: &n.Instance, Keeper: n, Secrets: n.secrets, Log: func(plugins.Level, string) {},
+		Task: task, Instance: &n.Instance, Keeper: n, Secrets: n.secrets, Unmasked: n.secrets, Log: func(plugins.Level, string) {},
 	})
 	if (err == nil) != (failure == "") || err != nil && !strings.Contains(err.Error(), failure) {
 		n.t.Fatalf("%s gave %v, want %q", task, err, failure)

@@ -24,7 +24,9 @@ type ledger struct {
 
 // item is a secret, or else a file.
 type item struct {
-	Secret  string      `json:"secret,omitempty"`
+	Secret string `json:"secret,omitempty"`
+	// Public marks a secret that need not be masked.
+	Public  bool        `json:"public,omitempty"`
 	Path    string      `json:"path,omitempty"`
 	Mode    fs.FileMode `json:"mode,omitempty"`
 	Content string      `json:"content"`
@@ -53,7 +55,7 @@ func (l *ledger) owns(i item) bool {
 // current returns what is in an item's place now.
 func (l *ledger) current(i item) (content string, exists bool, err error) {
 	if i.Secret != "" {
-		secret, exists, err := l.op.Secrets.Secret(i.Secret)
+		secret, exists, err := l.secrets(i).Secret(i.Secret)
 		return secret.Text(), exists, err
 	}
 	data, err := os.ReadFile(i.Path)
@@ -103,7 +105,7 @@ func (l *ledger) publish(items []item, reuse string) error {
 
 func (l *ledger) write(i item) error {
 	if i.Secret != "" {
-		return l.op.Secrets.SetSecret(i.Secret, value.String(i.Content).Sensitive())
+		return l.secrets(i).SetSecret(i.Secret, value.String(i.Content).Sensitive())
 	}
 	if err := os.MkdirAll(filepath.Dir(i.Path), 0o700); err != nil {
 		return err
@@ -142,4 +144,11 @@ func (l *ledger) removeAll(properties ...string) error {
 
 func (l *ledger) setProperty(key string, v value.Value) {
 	l.op.Instance.Runtime = l.op.Instance.Runtime.With(key, v)
+}
+
+func (l *ledger) secrets(i item) plugins.Secrets {
+	if i.Public {
+		return l.op.Unmasked
+	}
+	return l.op.Secrets
 }

@@ -96,7 +96,7 @@ func createKeyPair(l *ledger, deploymentID string) error {
 	}
 	var items []item
 	if r.useStore {
-		items = append(items, item{Secret: r.name + "_private", Content: private}, item{Secret: r.name + "_public", Content: public})
+		items = append(items, item{Secret: r.name + "_private", Content: private}, item{Secret: r.name + "_public", Public: true, Content: public})
 	}
 	if r.privatePath != "" {
 		items = append(items, item{Path: r.privatePath, Mode: 0o600, Content: private})
@@ -133,7 +133,7 @@ func (r keyRequest) material(l *ledger) (private, public string, err error) {
 		if err != nil {
 			return "", "", err
 		}
-		public, hasPublic, err := l.current(item{Secret: r.name + "_public"})
+		public, hasPublic, err := l.current(item{Secret: r.name + "_public", Public: true})
 		if err != nil || hasPrivate && hasPublic {
 			return private, public, err
 		}
