@@ -11,6 +11,7 @@ import (
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/plugins"
+	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/store"
 )
 
@@ -94,12 +95,5 @@ func (e *Engine) removeWork(deploymentID string) error {
 	if _, err := os.Stat(filepath.Join(dir, plugins.RescueDir)); err == nil {
 		return e.setWorkAside(deploymentID)
 	}
-	// Shared copies of sources are read-only; what cannot be opened up fails the removal below.
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
+	return source.RemoveAll(dir)
 }

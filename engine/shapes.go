@@ -5,9 +5,7 @@ import (
 	"time"
 
 	"github.com/terrace/terrace/blueprint/value"
-	"github.com/terrace/terrace/engine/conceal"
 	"github.com/terrace/terrace/engine/deploy"
-	"github.com/terrace/terrace/store"
 )
 
 // Ownership holds the fields that Cloudify gives every resource. There is one tenant and one user.
@@ -58,7 +56,7 @@ func (e *Engine) viewer(deploymentID string, visibility Visibility) (func(value.
 	if visibility == Revealed {
 		return value.Value.Revealed, nil
 	}
-	secrets, err := e.concealed(deploymentID)
+	secrets, err := e.catalog.Concealed(deploymentID)
 	return secrets.Masked, err
 }
 
@@ -71,15 +69,6 @@ func convert[From, To any](items []From, one func(From) To) []To {
 }
 
 func (e *Engine) masker(deploymentID string) (func(string) string, error) {
-	secrets, err := e.concealed(deploymentID)
+	secrets, err := e.catalog.Concealed(deploymentID)
 	return secrets.Text, err
-}
-
-// concealed is empty for a deployment that only a repository declares.
-func (e *Engine) concealed(deploymentID string) (*conceal.Set, error) {
-	known, err := e.store.Concealed(deploymentID)
-	if store.IsNotFound(err) {
-		err = nil
-	}
-	return conceal.New(known...), err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/conceal"
+	"github.com/terrace/terrace/store"
 )
 
 // Labels with a meaning.
@@ -25,17 +26,17 @@ const (
 	capabilityCause = "capability"
 )
 
-// Concealed returns the secrets that the deployment is known to handle.
-func (d *Deployment) Concealed() (*conceal.Set, error) {
-	var known []string
-	if !d.CreatedAt.IsZero() {
-		var err error
-		if known, err = d.catalog.Store.Concealed(d.ID); err != nil {
-			return nil, err
-		}
+// Concealed returns the secrets that a deployment is known to handle: none, if it is not stored.
+func (c *Catalog) Concealed(deploymentID string) (*conceal.Set, error) {
+	known, err := c.Store.Concealed(deploymentID)
+	if store.IsNotFound(err) {
+		err = nil
 	}
-	return conceal.New(known...), nil
+	return conceal.New(known...), err
 }
+
+// Concealed is [Catalog.Concealed] for this deployment.
+func (d *Deployment) Concealed() (*conceal.Set, error) { return d.catalog.Concealed(d.ID) }
 
 func (d *Deployment) capability(name string, reading []string) (value.Value, error) {
 	var names []string

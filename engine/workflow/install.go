@@ -9,15 +9,21 @@ import (
 )
 
 func (f *flow) install() error {
-	selected, err := f.selected()
+	selected, err := f.installable()
 	if err != nil {
 		return err
 	}
-	selected = selected.Where(wanted)
-	if err := f.checkPrerequisites(selected); err != nil {
-		return err
-	}
 	return f.installSubset(selected)
+}
+
+// installable returns the chosen instances that the blueprint still has, unless one lacks a prerequisite.
+func (f *flow) installable() (deploy.Set, error) {
+	selected, err := f.selected()
+	if err != nil {
+		return nil, err
+	}
+	selected = selected.Where(wanted)
+	return selected, f.checkPrerequisites(selected)
 }
 
 func wanted(i *deploy.Instance) bool { return i.Wanted != nil }

@@ -74,12 +74,8 @@ func PreviewUninstall(r *run.Run, filter Filter) error {
 }
 
 func (f *flow) reinstall() error {
-	selected, err := f.selected()
+	selected, err := f.installable()
 	if err != nil {
-		return err
-	}
-	selected = selected.Where(wanted)
-	if err := f.checkPrerequisites(selected); err != nil {
 		return err
 	}
 	if err := f.refuseIfNeeded(); err != nil {

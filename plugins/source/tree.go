@@ -88,16 +88,3 @@ func (t Tree) Filter(keep func(File) bool) Tree {
 	}
 	return kept
 }
-
-// TopDirectory returns the one directory that holds everything, if there is such.
-func (t Tree) TopDirectory() (string, bool) {
-	if len(t.Files) == 0 {
-		return "", false
-	}
-	top, _, nested := strings.Cut(t.Files[0].Path, "/")
-	below := len(t.Under(top))
-	if nested && below == len(t.Files) || t.Files[0].Mode.IsDir() && !nested && below == len(t.Files)-1 {
-		return top, true
-	}
-	return "", false
-}

@@ -57,16 +57,6 @@ func TestManifestFormatIsStable(t *testing.T) {
 	}
 }
 
-func TestTopDirectory(t *testing.T) {
-	for want, content := range map[string]files{"top": {"top/a": "", "top/b/c": ""}, "": {"top/a": "", "top.tf": ""}} {
-		tree, err := Scan(content.write(t), ScanOptions{})
-		must(t, err)
-		if got, found := tree.TopDirectory(); got != want || found != (want != "") {
-			t.Errorf("%v has the top directory %q, %v", content, got, found)
-		}
-	}
-}
-
 func TestRestoreReplacesALinkWithoutWritingThroughIt(t *testing.T) {
 	blobs := memory{}
 	id, err := Snapshot(blobs, files{"a": "new", "d/b": "new"}.write(t))
