@@ -41,6 +41,10 @@ func (e *Engine) Resources(query ResourceQuery) ([]Resource, error) {
 	if err != nil {
 		return nil, err
 	}
+	return e.resourcesIn(d, selected, query)
+}
+
+func (e *Engine) resourcesIn(d *deploy.Deployment, selected deploy.Set, query ResourceQuery) ([]Resource, error) {
 	show, err := e.viewer(d.ID, query.Visibility)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"fmt"
+	"time"
 
 	"github.com/terrace/terrace/blueprint/value"
 )
@@ -19,6 +20,9 @@ type Instance struct {
 	Wanted, Applied     []byte
 	AppliedDefinitionID int64
 	Runtime, System     value.Value
+	// DriftStatus and CheckedAt repeat what System says of the last drift check. Only [Store.Tallies] reads them.
+	DriftStatus string
+	CheckedAt   time.Time
 	// Live follows [Tx.SetRecord]; [Tx.PutInstance] leaves it alone.
 	Live bool
 	// Shared follows [Tx.ClaimStateLocation]: the state lives where others can change it.
@@ -30,13 +34,15 @@ func (t *Tx) PutInstance(i Instance) error {
 	definition := sql.NullInt64{Int64: i.AppliedDefinitionID, Valid: i.AppliedDefinitionID != 0}
 	result, err := t.sql.Exec(`
 		INSERT INTO instances (id, deployment_id, node_id, host_id, slot, state, protected, pending,
-			wanted, applied_definition_id, sealed_applied, sealed_runtime, sealed_system)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+			wanted, applied_definition_id, sealed_applied, sealed_runtime, sealed_system, drift_status, checked_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 		ON CONFLICT (id) DO UPDATE SET node_id = $3, host_id = $4, slot = $5, state = $6, protected = $7, pending = $8,
-			wanted = $9, applied_definition_id = $10, sealed_applied = $11, sealed_runtime = $12, sealed_system = $13
+			wanted = $9, applied_definition_id = $10, sealed_applied = $11, sealed_runtime = $12, sealed_system = $13,
+			drift_status = $14, checked_at = $15
 		WHERE instances.deployment_id = $2`,
 		i.ID, i.DeploymentID, i.NodeID, i.HostID, i.Slot, i.State, i.Protected, i.Pending,
-		i.Wanted, definition, sealed(t.store, &i.Applied), sealed(t.store, &i.Runtime), sealed(t.store, &i.System))
+		i.Wanted, definition, sealed(t.store, &i.Applied), sealed(t.store, &i.Runtime), sealed(t.store, &i.System),
+		i.DriftStatus, sql.NullInt64{Int64: i.CheckedAt.UnixMilli(), Valid: !i.CheckedAt.IsZero()})
 	if err != nil {
 		return err
 	}

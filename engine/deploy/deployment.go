@@ -215,6 +215,7 @@ func (d *Deployment) SaveInstances(tx *store.Tx, instances ...*Instance) (err er
 			State: string(facts.State), Protected: facts.Protected, Pending: facts.Pending,
 			Runtime: value.Merge(facts.Runtime), System: value.Merge(facts.System),
 		}
+		row.DriftStatus, row.CheckedAt = facts.LastCheck()
 		if i.Wanted != nil {
 			if row.Wanted, err = json.Marshal(i.Wanted.Place); err != nil {
 				return err

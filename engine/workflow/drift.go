@@ -113,8 +113,9 @@ func (f *flow) classify(selected deploy.Set) (repairable deploy.Set, err error) 
 			report.OutputChanges = found.outputs
 		})
 		recordCheck(s, deploy.DriftProperty, "drift", found.value(), err)
+		details := found.details(s.Run)
 		s.Update(func(facts *deploy.Facts) {
-			facts.System = facts.System.With(deploy.DriftProperty, facts.System.Get(deploy.DriftProperty).With("status", value.String(string(found.status))))
+			facts.System = facts.System.With(deploy.DriftProperty, value.Merge(facts.System.Get(deploy.DriftProperty), details))
 		})
 		mu.Lock()
 		defer mu.Unlock()
@@ -176,4 +177,10 @@ func (f finding) value() value.Value {
 		entries = append(entries, value.Entry{Key: change.Address, Value: value.String(string(change.Action))})
 	}
 	return value.Map(entries...)
+}
+
+// details is the rest of what is stored of a finding.
+func (f finding) details(r *run.Run) value.Value {
+	return value.Map().With("status", value.String(string(f.status))).With("reason", value.String(f.reason)).
+		With("resources", r.Keep(f.changes)).With("outputs", r.Keep(f.outputs))
 }
