@@ -187,8 +187,10 @@ func (b *binder) bindNode(node Node, shared []PlanCheck) *Node {
 	own, before := scope{self: end{node: node.ID}}, b.errors
 	node.Properties, node.ownGuards = b.fold(node.Properties, own), b.fold(node.ownGuards, own)
 	node.counts.Term, node.retry = b.fold(node.counts.Term, own), b.fold(node.retry, own)
+	node.queue = b.fold(node.queue, own)
 	if b.errors == before {
 		node.Guards, node.Retry = b.guards.node(&node), b.guards.retry(node.retry)
+		node.WorkerQueue = b.guards.queue(&node)
 		node.Guards.PlanChecks = slices.Concat(shared, node.Guards.PlanChecks)
 		b.declared[node.ID] = node.counts.resolve(b.reporter, true)
 	}

@@ -20,8 +20,8 @@ const (
 // moduleDefaults is module_defaults, merged over the files that reach one namespace.
 type moduleDefaults struct {
 	// fields is a map of terraform.Module's properties.
-	fields, retry Term
-	hooks         hooks
+	fields, retry, queue Term
+	hooks                hooks
 }
 
 // readDefaults checks each file's module_defaults, and keeps the sound ones, the winner last.
@@ -40,7 +40,7 @@ func (p *parser) readDefaults() {
 		body, before := item{written, &shared}, p.errors
 		all := p.namedValues(body, written.Pos)
 		grammar.CheckHooks(written.Get(hooksKey), p.fault)
-		fields := all.without(hooksKey, retryKey).filter(func(m member) bool { return !m.term.raw.IsNull() })
+		fields := all.without(hooksKey, retryKey, queueKey).filter(func(m member) bool { return !m.term.raw.IsNull() })
 		check := filler{reporter: p.reporter, subject: defaultsKey, near: written.Pos, partial: true}
 		check.members(fields, Term{}, module.properties, "")
 		if variables := fields.At(variablesKey); !variables.isCall() && !variables.raw.IsNull() && !variables.is(value.KindMap) {
@@ -83,9 +83,12 @@ func (p *parser) defaultsFor(prefix string) *moduleDefaults {
 		if !strings.HasPrefix(prefix, body.file.prefix) {
 			continue
 		}
-		fields := overlayFields(p.namedValues(body, body.Pos).without(hooksKey, retryKey), merged.fields)
+		fields := overlayFields(p.namedValues(body, body.Pos).without(hooksKey, retryKey, queueKey), merged.fields)
 		merged.fields = fields.filter(func(m member) bool { return !m.term.raw.IsNull() })
 		merged.retry, merged.hooks = layRetry(body.get(retryKey), merged.retry), p.layHooks(body.get(hooksKey), merged.hooks)
+		if queue := body.get(queueKey); queue.Node != nil {
+			merged.queue = queue.term()
+		}
 	}
 	p.defaults[prefix] = merged
 	return merged
@@ -116,7 +119,7 @@ func (p *parser) readModule(node *Node, d *definition, t *derivedType, given Ter
 	}
 	defaults := p.defaultsFor(d.get("type").file.prefix)
 	own := p.layHooks(setting(hooksKey), defaults.hooks)
-	node.retry = layRetry(setting(retryKey), defaults.retry)
+	node.retry, node.queue = layRetry(setting(retryKey), defaults.retry), defaults.queue
 	if defaults.fields.raw.Len() == 0 {
 		return given, own
 	}

@@ -25,6 +25,7 @@ func (p *parser) readGuards(node *Node, d *definition, at site) {
 	p.guards.node(node)
 	p.guards.retry(node.retry)
 	p.checkLater(node.retry, at)
+	p.readQueue(node, d, at)
 }
 
 // guardReader reads guards and retry. Before the inputs are bound it only checks them;

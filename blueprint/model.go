@@ -90,6 +90,8 @@ type Node struct {
 	Guards Guards
 	// Retry is known once the inputs are bound.
 	Retry Retry
+	// WorkerQueue names the workers that must run the node's operations, or is "". It is known once the inputs are bound.
+	WorkerQueue string
 
 	// container is the node that this one is contained in, or "".
 	container string
@@ -100,6 +102,7 @@ type Node struct {
 	ownGuards Term
 	counts    counts
 	retry     Term
+	queue     Term
 	// allProperties, in a blueprint's node, has the default variables that Properties goes without.
 	allProperties Term
 

@@ -42,7 +42,7 @@ var file = sync.OnceValue(func() shape {
 		"capabilities":              mapOf(output).doc("Values that other deployments can read."),
 		"workflows":                 mapOf(workflow()),
 		"plan_checks":               planChecks().doc("Rules that every node's plan must pass."),
-		"module_defaults":           anyMap().since(Terrace10).named("module").doc("Settings that lie beneath those of every Terraform module."),
+		"module_defaults":           anyMap().since(Terrace10).named("moduleDefaults").doc("Settings that lie beneath those of every Terraform module."),
 		"resource_groups":           mapOf(text()).since(Terrace10).doc("For each name, an expression that selects resources."),
 		"plugins":                   mapOf(plugin()),
 		"data_types":                mapOf(derivable().with(fields{"description": text(), "version": text()})).since(DSL12),
@@ -135,6 +135,10 @@ func retry() shape {
 	return s.since(Terrace10).named("retry").doc("When to try a module again.")
 }
 
+func workerQueue() shape {
+	return orCall(text()).since(Terrace10).doc("The queue of the workers that must run the node's operations.")
+}
+
 func typeInterfaces() shape { return interfaces(mapOf(input())).named("typeInterfaces") }
 
 func templateInterfaces() shape { return interfaces(anyMap()).named("interfaces") }
@@ -170,6 +174,7 @@ func nodeTemplate() shape {
 		"renamed_from":  mapOf(text()).or(value.KindString).since(Terrace10).doc("The id that the node had before or, beside for_each, such an id for each key."),
 		"hooks":         hooks(),
 		"retry":         retry(),
+		"worker_queue":  workerQueue(),
 		"protect":       flag.doc("Refuse to remove the node, or to delete or replace anything in it."),
 		"check_destroy": flag.doc("Refuse an apply that would delete a resource."),
 		"plan_checks":   planChecks().doc("Rules that the node's plan must pass."),

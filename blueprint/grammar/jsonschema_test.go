@@ -114,6 +114,12 @@ func TestJSONSchemaIsCurrent(t *testing.T) {
 	root := g.schema(file())
 	g.definitions["node"]["if"] = object{"required": []string{"type"}, "properties": object{"type": object{"const": "terraform.Module"}}}
 	g.definitions["node"]["then"] = object{"properties": object{"properties": g.schema(shortModule(t).named("module"))}}
+	defaults := object{"worker_queue": g.schema(workerQueue())}
+	for name := range g.definitions["module"]["properties"].(object) {
+		defaults[name] = object{"$ref": "#/definitions/module/properties/" + name}
+	}
+	g.definitions["moduleDefaults"] = maps.Clone(g.definitions["module"])
+	g.definitions["moduleDefaults"]["properties"] = defaults
 	g.definitions["node"]["allOf"] = g.scriptedNodes(t)
 	root["$schema"], root["title"], root["definitions"] = "http://json-schema.org/draft-07/schema#", "terrace blueprint", g.definitions
 	want, err := json.MarshalIndent(root, "", "  ")
