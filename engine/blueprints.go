@@ -27,7 +27,7 @@ type Blueprint struct {
 func blueprintFrom(b store.Blueprint) Blueprint {
 	return Blueprint{
 		ID: b.ID, Description: Optional(b.Description), MainFileName: b.MainFile,
-		CreatedAt: Time(b.CreatedAt), UpdatedAt: Time(b.UpdatedAt), State: "uploaded", Ownership: ownership,
+		CreatedAt: Time(b.CreatedAt), UpdatedAt: Time(b.UpdatedAt), State: "uploaded", Ownership: ownedBy(b.CreatedBy),
 	}
 }
 
@@ -74,6 +74,11 @@ func (e *Engine) Upload(ctx context.Context, request Upload) (Blueprint, error) 
 		return Blueprint{}, err
 	}
 	return e.Blueprint(id)
+}
+
+// Unpack takes in an archive, whose name tells its kind, and returns the address of the blueprint in it.
+func (e *Engine) Unpack(ctx context.Context, name string, archive []byte, mainFile string) (deploy.Address, error) {
+	return e.catalog.Unpack(ctx, name, archive, mainFile)
 }
 
 // Blueprint returns one blueprint, with its deployments.

@@ -26,7 +26,7 @@ type Deployment struct {
 func deploymentFrom(d store.Deployment, labels []store.Label) Deployment {
 	return Deployment{
 		ID: d.ID, DisplayName: d.DisplayName, BlueprintID: d.BlueprintID, CreatedAt: Time(d.CreatedAt), UpdatedAt: Time(d.UpdatedAt),
-		Labels: append([]store.Label{}, labels...), Ownership: ownership,
+		Labels: append([]store.Label{}, labels...), Ownership: ownedBy(d.CreatedBy),
 	}
 }
 

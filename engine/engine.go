@@ -7,6 +7,7 @@ package engine
 
 import (
 	"path/filepath"
+	"sync"
 
 	"github.com/terrace/terrace/engine/borrow"
 	"github.com/terrace/terrace/engine/deploy"
@@ -21,6 +22,8 @@ type Config struct {
 	Fetcher                source.Fetcher
 	Plugins                deploy.Plugins
 	Repository             Repository
+	// Serving is set in a server, which takes promised runs over instead of declaring them dead.
+	Serving bool
 }
 
 // Engine is an open home. It is safe for concurrent use.
@@ -29,6 +32,8 @@ type Engine struct {
 	store   *store.Store
 	catalog *deploy.Catalog
 	locks   lock.Dir
+	// running holds, by execution id, the view that each run under way belongs to.
+	running *sync.Map
 }
 
 // Open opens a home, creating it on first use.
@@ -38,10 +43,12 @@ func Open(config Config) (*Engine, error) {
 		return nil, err
 	}
 	return &Engine{
-		config: config,
-		store:  s,
+		config:  config,
+		store:   s,
+		running: new(sync.Map),
 		catalog: &deploy.Catalog{
 			Store: s, Fetcher: config.Fetcher, Plugins: config.Plugins, Borrowed: borrow.New(config.Repository.Secrets, s.Fingerprint),
+			Parsed: new(deploy.Parsed),
 		},
 		locks: lock.Dir(filepath.Join(config.Home, "locks")),
 	}, nil

@@ -34,7 +34,7 @@ type ExecutionDetails struct {
 func executionFrom(x store.Execution) Execution {
 	return Execution{
 		ID: x.ID, WorkflowID: x.WorkflowID, Status: x.Status, IsDryRun: x.DryRun, DeploymentID: x.DeploymentID,
-		CreatedAt: Time(x.CreatedAt), StartedAt: Time(x.StartedAt), Ownership: ownership,
+		CreatedAt: Time(x.CreatedAt), StartedAt: Time(x.StartedAt), Ownership: ownedBy(x.CreatedBy),
 	}
 }
 

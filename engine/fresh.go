@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -104,24 +105,26 @@ func (t *turn) rehearse(d *deploy.Deployment, body func(*run.Run) error) (*run.R
 
 // Look runs a task that only reads on each chosen module of a target, and returns
 // its values by node. Nothing is stored, and the deployment need not exist.
-func (e *Engine) Look(ctx context.Context, target Target, task LookTask, control Control) (map[string]value.Value, error) {
+func (e *Engine) Look(ctx context.Context, target Target, task LookTask, control Control) (value.Value, error) {
 	var returned map[string]value.Value
 	report, err := e.preview(ctx, task.Name, target, control, func(r *run.Run, _ *workflow.Since) (err error) {
 		returned, err = workflow.Look(r, task.Filter, task.Task, task.Inputs, task.Alone)
 		return err
 	})
 	if err != nil {
-		return returned, fmt.Errorf("%w%s", err, report.ErrorDetails())
+		return value.Null(), fmt.Errorf("%w%s", err, report.ErrorDetails())
 	}
-	return returned, nil
+	byNode := func(node string) value.Entry { return value.Entry{Key: node, Value: returned[node]} }
+	return value.Map(convert(slices.Sorted(maps.Keys(returned)), byNode)...), nil
 }
 
 // LookTask asks for a plugin's own task that changes nothing of a deployment.
 type LookTask struct {
 	// Name is what the run is called.
-	Name, Task string
-	Filter     workflow.Filter
-	Inputs     value.Value
+	Name   string          `json:"name,omitzero"`
+	Task   string          `json:"task,omitzero"`
+	Filter workflow.Filter `json:"filter,omitzero"`
+	Inputs value.Value     `json:"inputs,omitzero"`
 	// Alone marks a task that needs no other module's outputs, so that no backend is read for it.
-	Alone bool
+	Alone bool `json:"alone,omitzero"`
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/terrace/terrace/blueprint/value"
-	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/store"
 )
 
@@ -16,6 +15,8 @@ type NodeInstance struct {
 	NodeID       string   `json:"node_id"`
 	State        string   `json:"state"`
 	Ownership
+	// Version lets a [RuntimeEdit] be refused if the instance has changed.
+	Version int64 `json:"-"`
 	// InstanceProperties is nil in a list.
 	*InstanceProperties
 }
@@ -28,7 +29,8 @@ type InstanceProperties struct {
 
 func instanceFrom(i store.Instance) NodeInstance {
 	return NodeInstance{
-		ID: i.ID, DeploymentID: i.DeploymentID, HostID: Optional(i.HostID), NodeID: i.NodeID, State: i.State, Ownership: ownership,
+		ID: i.ID, DeploymentID: i.DeploymentID, HostID: Optional(i.HostID), NodeID: i.NodeID, State: i.State,
+		Version: i.Version, Ownership: ownedBy(i.CreatedBy),
 	}
 }
 
@@ -52,24 +54,4 @@ func (e *Engine) NodeInstance(id string, visibility Visibility) (NodeInstance, e
 	instance := instanceFrom(stored)
 	instance.InstanceProperties = &InstanceProperties{show(stored.Runtime), show(stored.System)}
 	return instance, err
-}
-
-// EditRuntime replaces an instance's runtime properties by what edit makes of them.
-func (e *Engine) EditRuntime(id string, edit func(value.Value) value.Value) error {
-	stored, err := e.store.Instance(id)
-	if err != nil {
-		return err
-	}
-	return e.exclusively(stored.DeploymentID, "an edit of "+id, func() error {
-		d, err := e.load(stored.DeploymentID)
-		if err != nil {
-			return err
-		}
-		i := d.Instance(id)
-		if i == nil {
-			return &store.NotFoundError{Kind: "node instance", ID: id}
-		}
-		i.Update(func(facts *deploy.Facts) { facts.Runtime = edit(facts.Runtime) })
-		return e.store.Write(func(tx *store.Tx) error { return d.SaveInstances(tx, i) })
-	})
 }

@@ -65,7 +65,7 @@ func nodesOf(d *deploy.Deployment, show func(value.Value) value.Value) []Node {
 	return convert(d.Definition.Bound.Nodes, func(node *blueprint.Node) Node {
 		return Node{
 			ID: node.ID, DeploymentID: d.ID, BlueprintID: d.BlueprintID, HostID: Optional(node.Host),
-			Type: node.Type, TypeHierarchy: node.Types, Properties: show(markPasswords(node.Properties.Raw())), Ownership: ownership,
+			Type: node.Type, TypeHierarchy: node.Types, Properties: show(markPasswords(node.Properties.Raw())), Ownership: ownedBy(d.CreatedBy),
 			NumberOfInstances: len(instances[node.ID]), Instances: append([]string{}, instances[node.ID]...),
 			Relationships: convert(node.Relationships, func(r *blueprint.Relationship) NodeRelationship {
 				return NodeRelationship{r.Type, r.Target}

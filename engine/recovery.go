@@ -18,26 +18,34 @@ func (e *Engine) buryDead(deploymentID string) error {
 		return err
 	}
 	for _, execution := range active {
-		name := presenceLock(execution.ID)
-		if alive, _ := e.locks.Held(name); alive {
+		if alive, _ := e.locks.Held(presenceLock(execution.ID)); alive {
 			continue
 		}
-		// Looking again inside the transaction keeps a resume from starting between the look and the write.
-		err := e.store.Write(func(tx *store.Tx) error {
-			if alive, err := e.locks.Held(name); alive || err != nil {
-				return err
-			}
-			doubts, err := e.describeDoubts(execution)
-			if err != nil {
-				return err
-			}
-			return tx.EndExecution(execution.ID, store.Failed, strings.TrimSuffix("its terrace process died; "+doubts, "; "))
-		})
-		if err != nil {
+		if _, err := e.store.Promise(execution.ID); err == nil && e.config.Serving {
+			continue // it is about to be taken over
+		}
+		if err := e.bury(execution); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// diedText starts the error of an execution that was found dead.
+const diedText = "its terrace process died"
+
+// bury looks inside the transaction, which keeps a resume from starting between the look and the write.
+func (e *Engine) bury(execution store.Execution) error {
+	return e.store.Write(func(tx *store.Tx) error {
+		if alive, err := e.locks.Held(presenceLock(execution.ID)); alive || err != nil {
+			return err
+		}
+		doubts, err := e.describeDoubts(execution)
+		if err != nil {
+			return err
+		}
+		return tx.EndExecution(execution.ID, store.Failed, strings.TrimSuffix(diedText+"; "+doubts, "; "))
+	})
 }
 
 func (e *Engine) describeDoubts(execution store.Execution) (string, error) {
@@ -108,7 +116,10 @@ func settles(execution store.Execution) bool {
 }
 
 // Choice names an execution: by its id, or as a deployment's latest.
-type Choice struct{ ExecutionID, DeploymentID string }
+type Choice struct {
+	ExecutionID  string `json:"execution_id,omitempty"`
+	DeploymentID string `json:"deployment_id,omitempty"`
+}
 
 // choose prefers, among a deployment's executions, the latest that suits.
 func (e *Engine) choose(c Choice, suits func(store.Execution) bool) (store.Execution, error) {

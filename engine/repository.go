@@ -27,38 +27,36 @@ type Repository struct {
 
 // Declaration is the whole truth about a deployment: its inputs replace the stored ones.
 type Declaration struct {
-	Address deploy.Address
-	Inputs  blueprint.Given
+	Address deploy.Address  `json:"address,omitzero"`
+	Inputs  blueprint.Given `json:"inputs,omitzero"`
 }
 
 // Earlier is what a target was at another time.
 type Earlier struct {
 	// Label names that time, such as a git reference.
-	Label string
+	Label string `json:"label,omitzero"`
 	// Declaration has no address if the deployment did not exist then.
 	Declaration
 }
 
 // Declared returns the ids of the deployments that the repository declares, sorted.
-func (e *Engine) Declared() []string {
-	return slices.Sorted(maps.Keys(e.config.Repository.Deployments))
-}
+func (r Repository) Declared() []string { return slices.Sorted(maps.Keys(r.Deployments)) }
 
 func (e *Engine) declared(id string) bool { return e.config.Repository.Deployments[id] != nil }
 
-// declare fills in a target from the repository, if that declares its deployment.
-func (e *Engine) declare(target Target) (Target, error) {
-	if !e.declared(target.DeploymentID) {
+// Declare fills in a target from the repository, if that declares its deployment.
+func (r Repository) Declare(target Target) (Target, error) {
+	if r.Deployments[target.DeploymentID] == nil {
 		return target, nil
 	}
-	declared, err := e.config.Repository.Deployments[target.DeploymentID]()
+	declared, err := r.Deployments[target.DeploymentID]()
 	if err != nil {
 		return target, err
 	}
-	ownFile := target.Address.Path == "" && target.BlueprintID == "" || sameFile(target.Address.Path, declared.Address.Path)
+	ownFile := target.Address.Path == "" && target.BlueprintID == "" || sameFile(target.Address, declared.Address)
 	if (!ownFile || !target.Inputs.Values.IsEmpty()) && !target.Override {
 		return target, fmt.Errorf("%s declares the blueprint and inputs of %q; change those files, or pass --override to plan or apply for one run",
-			e.config.Repository.File, target.DeploymentID)
+			r.File, target.DeploymentID)
 	}
 	if ownFile {
 		target.Address = declared.Address
@@ -69,9 +67,12 @@ func (e *Engine) declare(target Target) (Target, error) {
 	return target, nil
 }
 
-func sameFile(a, b string) bool {
-	x, errA := os.Stat(a)
-	y, errB := os.Stat(b)
+func sameFile(a, b deploy.Address) bool {
+	if a.Parcel != nil && b.Parcel != nil {
+		return a.Parcel.Origin == b.Parcel.Origin
+	}
+	x, errA := os.Stat(a.Path)
+	y, errB := os.Stat(b.Path)
 	return errA == nil && errB == nil && os.SameFile(x, y)
 }
 
@@ -134,8 +135,8 @@ func (e *Engine) defineEarlier(ctx context.Context, a aim, now *deploy.Definitio
 	return deploy.Define(revision, given)
 }
 
-// Order returns deployments, each with those of the others that it refers to, providers first.
-func (e *Engine) Order(ctx context.Context, targets []Target) ([]deploy.Vertex, error) {
+// inOrder returns deployments, each with those of the others that it refers to, providers first.
+func (e *Engine) inOrder(ctx context.Context, targets []Target) ([]deploy.Vertex, error) {
 	edges := map[string][]string{}
 	for _, target := range targets {
 		a, err := e.takeAim(ctx, target)

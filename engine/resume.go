@@ -14,9 +14,9 @@ import (
 type Resume struct {
 	Choice
 	// ResetOperations lets the scripts that were in flight run again.
-	ResetOperations bool
+	ResetOperations bool `json:"reset_operations,omitzero"`
 	// AutoApprove goes on without the questions that the first attempt asked.
-	AutoApprove bool
+	AutoApprove bool `json:"auto_approve,omitzero"`
 }
 
 func requestOf(execution store.Execution) (asked request, err error) {

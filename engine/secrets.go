@@ -18,7 +18,7 @@ type Secret struct {
 }
 
 func secretFrom(s store.Secret) Secret {
-	return Secret{Key: s.Key, IsHiddenValue: s.Hidden, CreatedAt: Time(s.CreatedAt), UpdatedAt: Time(s.UpdatedAt), Ownership: ownership}
+	return Secret{Key: s.Key, IsHiddenValue: s.Hidden, CreatedAt: Time(s.CreatedAt), UpdatedAt: Time(s.UpdatedAt), Ownership: ownedBy(s.CreatedBy)}
 }
 
 // SecretChange sets a secret.

@@ -4,18 +4,29 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
 )
 
-// Ownership holds the fields that Cloudify gives every resource. There is one tenant and one user.
+// Ownership holds the fields that Cloudify gives every resource. There is one tenant.
 type Ownership struct {
 	Visibility string `json:"visibility"`
 	TenantName string `json:"tenant_name"`
 	CreatedBy  string `json:"created_by"`
 }
 
-var ownership = Ownership{Visibility: "tenant", TenantName: deploy.Tenant, CreatedBy: deploy.User}
+func ownedBy(author string) Ownership {
+	return Ownership{Visibility: "tenant", TenantName: deploy.Tenant, CreatedBy: author}
+}
+
+// These let a server and its client name what the engine's methods take and return.
+type (
+	// Given is what a user passed as inputs or parameters.
+	Given = blueprint.Given
+	// Diagnostics are the problems of a blueprint.
+	Diagnostics = blueprint.Diagnostics
+)
 
 // Time is a moment in UTC, to the millisecond. The zero Time is null in JSON.
 type Time time.Time
@@ -30,6 +41,9 @@ func (t Time) String() string {
 
 // MarshalJSON implements [json.Marshaler].
 func (t Time) MarshalJSON() ([]byte, error) { return Optional(t.String()).MarshalJSON() }
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (t *Time) UnmarshalJSON(data []byte) error { return (*time.Time)(t).UnmarshalJSON(data) }
 
 // Optional is text that is null in JSON when empty.
 type Optional string

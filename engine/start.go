@@ -16,15 +16,15 @@ import (
 
 // Invocation asks for one of a blueprint's workflows.
 type Invocation struct {
-	Workflow    string
-	Parameters  blueprint.Given
-	AllowCustom bool
+	Workflow    string          `json:"workflow,omitzero"`
+	Parameters  blueprint.Given `json:"parameters,omitzero"`
+	AllowCustom bool            `json:"allow_custom,omitzero"`
 	// Where, Force and Owner are those of [workflow.Request].
-	Where string
-	Force bool
-	Owner string
+	Where string `json:"where,omitzero"`
+	Force bool   `json:"force,omitzero"`
+	Owner string `json:"owner,omitzero"`
 	// Inputs lie, for an uninstall, over the inputs that each node was applied with.
-	Inputs blueprint.Given
+	Inputs blueprint.Given `json:"inputs,omitzero"`
 }
 
 func (e *Engine) check(d *deploy.Deployment, call Invocation) (request, error) {

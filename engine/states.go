@@ -22,6 +22,7 @@ type StateVersion struct {
 	Resources    int    `json:"resources"`
 	Checkpoint   bool   `json:"checkpoint"`
 	CreatedAt    Time   `json:"created_at"`
+	CreatedBy    string `json:"created_by"`
 }
 
 // StateVersions lists kept states, oldest first, those of deleted deployments
@@ -33,7 +34,7 @@ func (e *Engine) StateVersions(deploymentID, node string) ([]StateVersion, error
 	}
 	stored = slices.DeleteFunc(stored, func(v store.StateVersion) bool { return node != "" && v.NodeID != node && v.InstanceID != node })
 	return convert(stored, func(v store.StateVersion) StateVersion {
-		return StateVersion{v.ID, v.DeploymentID, v.NodeID, v.InstanceID, v.Serial, v.Lineage, v.Resources, v.Checkpoint, Time(v.CreatedAt)}
+		return StateVersion{v.ID, v.DeploymentID, v.NodeID, v.InstanceID, v.Serial, v.Lineage, v.Resources, v.Checkpoint, Time(v.CreatedAt), v.CreatedBy}
 	}), err
 }
 
@@ -57,19 +58,19 @@ func (e *Engine) KeptState(deploymentID, node string, version int64) ([]byte, er
 // NodeTask asks for a plugin's own task on one node that has state.
 type NodeTask struct {
 	// Node is a node with one instance, or an instance.
-	Node string
-	// Target names the deployment. With a blueprint file, that is stored first.
-	Target Target
+	Node string `json:"node,omitzero"`
 	// Name is what the execution is called.
-	Name, Task string
-	Inputs     value.Value
+	Name   string      `json:"name,omitzero"`
+	Task   string      `json:"task,omitzero"`
+	Inputs value.Value `json:"inputs,omitzero"`
 	// Unreviewed marks a task that can change resources without showing a plan, which no guard can allow.
-	Unreviewed bool
+	Unreviewed bool `json:"unreviewed,omitzero"`
 }
 
 // RunTask runs a task under the deployment's lock, and returns its value unmasked.
-func (e *Engine) RunTask(task NodeTask, control Control) (returned value.Value, err error) {
-	ctx, target := control.Signals.Interrupt, task.Target
+// A target's blueprint file is stored first.
+func (e *Engine) RunTask(target Target, task NodeTask, control Control) (returned value.Value, err error) {
+	ctx := control.Signals.Interrupt
 	if target.DeploymentID == "" {
 		a, err := e.takeAim(ctx, target)
 		if target.DeploymentID = a.DeploymentID; err != nil {

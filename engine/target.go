@@ -19,18 +19,18 @@ import (
 // Target says what a deployment, existing or not, is to become.
 type Target struct {
 	// DeploymentID defaults to the blueprint's id.
-	DeploymentID string
+	DeploymentID string `json:"deployment_id,omitzero"`
 	// Address, if its path is set, is read as a new revision of BlueprintID. Otherwise
 	// BlueprintID names a stored blueprint, and with neither the deployment keeps its own.
-	Address     deploy.Address
-	BlueprintID string
+	Address     deploy.Address `json:"address,omitzero"`
+	BlueprintID string         `json:"blueprint_id,omitzero"`
 	// Inputs lie over the stored ones.
-	Inputs blueprint.Given
-	Labels []store.Label
+	Inputs blueprint.Given `json:"inputs,omitzero"`
+	Labels []store.Label   `json:"labels,omitzero"`
 	// Override allows another blueprint or more inputs for a deployment that the repository declares.
-	Override bool
+	Override bool `json:"override,omitzero"`
 	// Earlier, if set, narrows a plan or an apply to what has changed since then.
-	Earlier *Earlier
+	Earlier *Earlier `json:"earlier,omitzero"`
 }
 
 var errNoTarget = errors.New("give a blueprint file, or name a deployment with -d")
@@ -47,7 +47,7 @@ type aim struct {
 }
 
 func (e *Engine) takeAim(ctx context.Context, target Target) (a aim, err error) {
-	if target, err = e.declare(target); err != nil {
+	if target, err = e.config.Repository.Declare(target); err != nil {
 		return a, err
 	}
 	a = aim{Target: target, named: target.DeploymentID != "", whole: e.declared(target.DeploymentID)}
@@ -157,10 +157,10 @@ func (e *Engine) blueprintIDFor(a aim, d *deploy.Deployment) (string, error) {
 	return "", &ExistsError{"blueprint", a.defaultID, "it was made from another file, so choose another id with -b"}
 }
 
-// cameFromElsewhere is false for a file that has only moved.
+// cameFromElsewhere is false for a file that has only moved, which cannot be told of one that was sent.
 func cameFromElsewhere(stored, read *deploy.Revision) bool {
 	_, err := os.Stat(stored.Origin)
-	return stored.Origin != read.Origin && err == nil && !stored.Same(read)
+	return stored.Origin != read.Origin && (err == nil || read.Sent) && !stored.Same(read)
 }
 
 // announcing tells a run's user of the warnings, and of each input that changes, before body.

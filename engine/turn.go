@@ -1,12 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -26,6 +26,8 @@ type Control struct {
 	Queue bool
 	// Batch, if set, is shared by the runs of one command on several deployments.
 	Batch *Batch
+	// ExecutionID, if set, is the id that the run gets, or has had since it was queued.
+	ExecutionID string
 }
 
 // request is what an execution was asked to do; at most one of its pointers is set. It is a stored format.
@@ -75,9 +77,15 @@ func (e *Engine) exclusively(deploymentID, activity string, change func() error)
 }
 
 func (e *Engine) newTurn(deploymentID, workflowID string, control Control) *turn {
-	return &turn{engine: e, control: control, execution: store.Execution{
-		ID: uuid.NewString(), DeploymentID: deploymentID, WorkflowID: workflowID, DryRun: control.Options.DryRun,
+	t := &turn{engine: e, control: control, execution: store.Execution{
+		ID: cmp.Or(control.ExecutionID, uuid.NewString()), DeploymentID: deploymentID, WorkflowID: workflowID, DryRun: control.Options.DryRun,
 	}}
+	if control.ExecutionID != "" {
+		if queued, err := e.store.Execution(control.ExecutionID); err == nil {
+			t.execution = queued
+		}
+	}
+	return t
 }
 
 // take does work while holding the deployment's lock.
@@ -120,6 +128,11 @@ func (t *turn) lock() (*lock.Lock, error) {
 	if !t.preview {
 		holder += executionInHolder + t.execution.ID
 	}
+	if t.control.Queue {
+		if ahead := t.ahead(); ahead != "" {
+			return t.queue(holder, "the queued execution "+ahead)
+		}
+	}
 	held, err := e.locks.Try(deploymentLock(id), holder)
 	busy, isBusy := errors.AsType[*lock.HeldError](err)
 	switch {
@@ -128,33 +141,7 @@ func (t *turn) lock() (*lock.Lock, error) {
 	case !t.control.Queue:
 		return nil, &BusyError{id, busy.Holder}
 	}
-	if observe := t.control.Observer.Event; observe != nil {
-		observe(store.Event{Time: time.Now(), Kind: run.WorkflowStage, Message: "waiting for " + busy.Holder})
-	}
-	if _, err := e.store.Deployment(id); err == nil && !t.preview && t.execution.CreatedAt.IsZero() {
-		if err := t.record(func(*store.Tx) error { return nil }); err != nil {
-			return nil, err
-		}
-		defer t.heedCancel()()
-	}
-	held, err = e.locks.Wait(t.control.Signals.Stop, deploymentLock(id), holder)
-	if errors.Is(err, context.Canceled) {
-		err = run.ErrCancelled
-	}
-	return held, err
-}
-
-// heedCancel lets another process cancel the execution while it is queued.
-func (t *turn) heedCancel() (stop func()) {
-	quit, ended := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(ended)
-		run.Poll(quit, func() { t.control.Signals.Heed(t.engine.store, t.execution.ID) })
-	}()
-	return func() {
-		close(quit)
-		<-ended
-	}
+	return t.queue(holder, busy.Holder)
 }
 
 // record makes sure that the store has the execution, and makes a change with that.
@@ -193,6 +180,8 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 			return nil, err
 		}
 	}
+	e.running.Store(t.execution.ID, e)
+	defer e.running.Delete(t.execution.ID)
 	d.Providers = e.providersOf(d.ID, t.control)
 	r, err := run.Start(run.Config{
 		Store: e.store, Plugins: e.config.Plugins, Borrowed: e.catalog.Borrowed, WorkDir: e.config.WorkDir,

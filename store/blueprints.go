@@ -30,6 +30,7 @@ type Blueprint struct {
 	RevisionID            int64
 	MainFile, Description string
 	CreatedAt, UpdatedAt  time.Time
+	CreatedBy             string
 }
 
 // AddRevision stores a revision and sets its ID.
@@ -53,8 +54,8 @@ func (s *Store) Revision(id int64) (Revision, error) {
 // PutBlueprint points a blueprint, new or not, at a revision.
 func (t *Tx) PutBlueprint(id string, revisionID int64) error {
 	return t.exec(`
-		INSERT INTO blueprints VALUES ($1, $2, $3, $3)
-		ON CONFLICT (id) DO UPDATE SET revision_id = $2, updated_at = $3`, id, revisionID, now())
+		INSERT INTO blueprints VALUES ($1, $2, $3, $3, $4)
+		ON CONFLICT (id) DO UPDATE SET revision_id = $2, updated_at = $3`, id, revisionID, now(), t.store.author)
 }
 
 // DeleteBlueprint removes the name. Deployments keep their revisions.
@@ -63,11 +64,11 @@ func (t *Tx) DeleteBlueprint(id string) error {
 }
 
 const selectBlueprints = `
-	SELECT b.id, revision_id, main_file, description, created_at, updated_at
+	SELECT b.id, revision_id, main_file, description, created_at, updated_at, created_by
 	FROM blueprints b JOIN revisions r ON r.id = revision_id`
 
 func scanBlueprint(rows *sql.Rows, b *Blueprint) error {
-	return rows.Scan(&b.ID, &b.RevisionID, &b.MainFile, &b.Description, timeColumn{&b.CreatedAt}, timeColumn{&b.UpdatedAt})
+	return rows.Scan(&b.ID, &b.RevisionID, &b.MainFile, &b.Description, timeColumn{&b.CreatedAt}, timeColumn{&b.UpdatedAt}, &b.CreatedBy)
 }
 
 // Blueprint returns one blueprint.

@@ -19,6 +19,7 @@ type Deployment struct {
 	DefinitionID         int64
 	DisplayName          string
 	CreatedAt, UpdatedAt time.Time
+	CreatedBy            string
 }
 
 // AddDefinition stores a definition and sets its ID.
@@ -39,9 +40,9 @@ func (s *Store) Definition(id int64) (Definition, error) {
 // PutDeployment creates or updates a deployment.
 func (t *Tx) PutDeployment(d Deployment) error {
 	return t.exec(`
-		INSERT INTO deployments VALUES ($1, $2, $3, $4, $5, $6, $6)
+		INSERT INTO deployments VALUES ($1, $2, $3, $4, $5, $6, $6, $7)
 		ON CONFLICT (id) DO UPDATE SET blueprint_id = $2, definition_id = $3, display_name = $4, updated_at = $6`,
-		d.ID, d.BlueprintID, d.DefinitionID, d.DisplayName, sealed(t.store, new([]string)), now())
+		d.ID, d.BlueprintID, d.DefinitionID, d.DisplayName, sealed(t.store, new([]string)), now(), t.store.author)
 }
 
 // DeleteDeployment removes a deployment with its instances and executions. Its states stay.
@@ -52,10 +53,10 @@ func (t *Tx) DeleteDeployment(id string) error {
 	return t.exec(`DELETE FROM deployments WHERE id = $1`, id)
 }
 
-const selectDeployments = `SELECT id, blueprint_id, definition_id, display_name, created_at, updated_at FROM deployments`
+const selectDeployments = `SELECT id, blueprint_id, definition_id, display_name, created_at, updated_at, created_by FROM deployments`
 
 func scanDeployment(rows *sql.Rows, d *Deployment) error {
-	return rows.Scan(&d.ID, &d.BlueprintID, &d.DefinitionID, &d.DisplayName, timeColumn{&d.CreatedAt}, timeColumn{&d.UpdatedAt})
+	return rows.Scan(&d.ID, &d.BlueprintID, &d.DefinitionID, &d.DisplayName, timeColumn{&d.CreatedAt}, timeColumn{&d.UpdatedAt}, &d.CreatedBy)
 }
 
 // Deployment returns one deployment.

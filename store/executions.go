@@ -40,6 +40,7 @@ type Execution struct {
 	DryRun                                    bool
 	// StartedAt and EndedAt are zero until they happen.
 	CreatedAt, StartedAt, EndedAt time.Time
+	CreatedBy                     string
 	// Request is all that a resume needs.
 	Request json.RawMessage
 	Error   string
@@ -48,9 +49,10 @@ type Execution struct {
 // AddExecution stores a new execution as queued.
 func (t *Tx) AddExecution(e Execution) error {
 	return t.exec(`
-		INSERT INTO executions (id, deployment_id, blueprint_id, workflow_id, status, dry_run, created_at, sealed_request, sealed_error)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-		e.ID, e.DeploymentID, e.BlueprintID, e.WorkflowID, Queued, e.DryRun, now(), sealed(t.store, &e.Request), sealed(t.store, &e.Error))
+		INSERT INTO executions (id, deployment_id, blueprint_id, workflow_id, status, dry_run, created_at, created_by, sealed_request, sealed_error)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		e.ID, e.DeploymentID, e.BlueprintID, e.WorkflowID, Queued, e.DryRun, now(), t.store.author,
+		sealed(t.store, &e.Request), sealed(t.store, &e.Error))
 }
 
 // StartExecution starts a queued or ended execution; a cancel that came first stands.
@@ -62,8 +64,17 @@ func (t *Tx) StartExecution(e Execution) error {
 		Queued, Started, now(), e.BlueprintID, sealed(t.store, &e.Request), sealed(t.store, new(string)), e.ID)
 }
 
+// RequeueExecution puts an execution that never started back in its place in the queue.
+func (t *Tx) RequeueExecution(id string) error {
+	return t.exec(`UPDATE executions SET status = $1, ended_at = NULL WHERE id = $2 AND started_at IS NULL AND ended_at IS NOT NULL`, Queued, id)
+}
+
 // CancelExecution raises an active execution's status to a level of cancelling. It never lowers it.
+// No server takes the execution up again.
 func (t *Tx) CancelExecution(id string, level Status) error {
+	if err := t.DeletePromise(id); err != nil {
+		return err
+	}
 	for _, lower := range activeStatuses[:slices.Index(activeStatuses, level)] {
 		if err := t.exec(`UPDATE executions SET status = $1 WHERE id = $2 AND status = $3`, level, id, lower); err != nil {
 			return err
@@ -72,19 +83,22 @@ func (t *Tx) CancelExecution(id string, level Status) error {
 	return nil
 }
 
-// EndExecution ends an execution, unless it has ended already.
+// EndExecution ends an execution, unless it has ended already, and withdraws its questions.
 func (t *Tx) EndExecution(id string, status Status, failure string) error {
+	if err := t.exec(`UPDATE approvals SET status = $1 WHERE execution_id = $2 AND status = 'pending'`, Withdrawn, id); err != nil {
+		return err
+	}
 	return t.exec(`UPDATE executions SET status = $1, ended_at = $2, sealed_error = $3 WHERE id = $4 AND ended_at IS NULL`,
 		status, now(), sealed(t.store, &failure), id)
 }
 
 const selectExecutions = `
 	SELECT id, deployment_id, blueprint_id, workflow_id, status, dry_run, created_at, started_at, ended_at,
-		sealed_request, sealed_error FROM executions`
+		created_by, sealed_request, sealed_error FROM executions`
 
 func (s *Store) scanExecution(rows *sql.Rows, e *Execution) error {
 	return rows.Scan(&e.ID, &e.DeploymentID, &e.BlueprintID, &e.WorkflowID, &e.Status, &e.DryRun, timeColumn{&e.CreatedAt},
-		timeColumn{&e.StartedAt}, timeColumn{&e.EndedAt}, sealed(s, &e.Request), sealed(s, &e.Error))
+		timeColumn{&e.StartedAt}, timeColumn{&e.EndedAt}, &e.CreatedBy, sealed(s, &e.Request), sealed(s, &e.Error))
 }
 
 // Execution returns one execution.
@@ -102,6 +116,13 @@ func (s *Store) Executions(deploymentID string) ([]Execution, error) {
 func (s *Store) ActiveExecutions(deploymentID string) ([]Execution, error) {
 	return all(s.readers, s.scanExecution,
 		selectExecutions+` WHERE `+matching("deployment_id", deploymentID)+` AND ended_at IS NULL ORDER BY number`, deploymentID)
+}
+
+// QueuedBefore lists, nearest first, the ids of a deployment's executions that were queued before one, which may be yet to come.
+func (s *Store) QueuedBefore(deploymentID, executionID string) ([]string, error) {
+	return all(s.readers, column[string], `
+		SELECT id FROM executions WHERE deployment_id = $1 AND ended_at IS NULL AND started_at IS NULL
+		AND number < coalesce((SELECT number FROM executions WHERE id = $2), number + 1) ORDER BY number DESC`, deploymentID, executionID)
 }
 
 // ExecutionStatus returns where an execution stands, and decrypts nothing.

@@ -23,6 +23,10 @@ type Instance struct {
 	// DriftStatus and CheckedAt repeat what System says of the last drift check. Only [Store.Tallies] reads them.
 	DriftStatus string
 	CheckedAt   time.Time
+	// Version grows with each write.
+	Version int64
+	// CreatedBy is who created the deployment.
+	CreatedBy string
 	// Live follows [Tx.SetRecord]; [Tx.PutInstance] leaves it alone.
 	Live bool
 	// Shared follows [Tx.ClaimStateLocation]: the state lives where others can change it.
@@ -36,7 +40,8 @@ func (t *Tx) PutInstance(i Instance) error {
 		INSERT INTO instances (id, deployment_id, node_id, host_id, slot, state, protected, pending,
 			wanted, applied_definition_id, sealed_applied, sealed_runtime, sealed_system, drift_status, checked_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
-		ON CONFLICT (id) DO UPDATE SET node_id = $3, host_id = $4, slot = $5, state = $6, protected = $7, pending = $8,
+		ON CONFLICT (id) DO UPDATE SET version = instances.version + 1,
+			node_id = $3, host_id = $4, slot = $5, state = $6, protected = $7, pending = $8,
 			wanted = $9, applied_definition_id = $10, sealed_applied = $11, sealed_runtime = $12, sealed_system = $13,
 			drift_status = $14, checked_at = $15
 		WHERE instances.deployment_id = $2`,
@@ -57,13 +62,14 @@ func (t *Tx) DeleteInstance(id string) error {
 	return t.exec(`DELETE FROM instances WHERE id = $1`, id)
 }
 
-const instanceSummary = `SELECT id, deployment_id, node_id, host_id, state, live`
+const instanceSummary = `SELECT id, deployment_id, node_id, host_id, state, live, version,
+	(SELECT created_by FROM deployments WHERE id = deployment_id)`
 
 const selectInstances = instanceSummary + `, state_location IS NOT NULL, slot, protected, pending, wanted,
 	coalesce(applied_definition_id, 0), sealed_applied, sealed_runtime, sealed_system FROM instances`
 
 func (s *Store) scanInstance(rows *sql.Rows, i *Instance) error {
-	return rows.Scan(&i.ID, &i.DeploymentID, &i.NodeID, &i.HostID, &i.State, &i.Live, &i.Shared, &i.Slot, &i.Protected, &i.Pending,
+	return rows.Scan(&i.ID, &i.DeploymentID, &i.NodeID, &i.HostID, &i.State, &i.Live, &i.Version, &i.CreatedBy, &i.Shared, &i.Slot, &i.Protected, &i.Pending,
 		&i.Wanted, &i.AppliedDefinitionID, sealed(s, &i.Applied), sealed(s, &i.Runtime), sealed(s, &i.System))
 }
 
@@ -81,7 +87,7 @@ func (s *Store) Instances(deploymentID string) ([]Instance, error) {
 // fills in only their ids and states, and so decrypts nothing.
 func (s *Store) InstanceSummaries(deploymentID string) ([]Instance, error) {
 	scan := func(rows *sql.Rows, i *Instance) error {
-		return rows.Scan(&i.ID, &i.DeploymentID, &i.NodeID, &i.HostID, &i.State, &i.Live)
+		return rows.Scan(&i.ID, &i.DeploymentID, &i.NodeID, &i.HostID, &i.State, &i.Live, &i.Version, &i.CreatedBy)
 	}
 	return all(s.readers, scan,
 		instanceSummary+` FROM instances WHERE `+matching("deployment_id", deploymentID)+` ORDER BY node_id, id`, deploymentID)

@@ -13,23 +13,25 @@ type Secret struct {
 	Value                value.Value
 	Hidden               bool
 	CreatedAt, UpdatedAt time.Time
+	CreatedBy            string
 }
 
 // PutSecret creates or updates a secret. One that is hidden stays so.
 func (t *Tx) PutSecret(s Secret) error {
 	return t.exec(`
-		INSERT INTO secrets VALUES ($1, $2, $3, $3, $4)
+		INSERT INTO secrets VALUES ($1, $2, $3, $3, $4, $5)
 		ON CONFLICT (key) DO UPDATE SET hidden = secrets.hidden OR $2, updated_at = $3, sealed_value = $4`,
-		s.Key, s.Hidden, now(), sealed(t.store, &s.Value))
+		s.Key, s.Hidden, now(), sealed(t.store, &s.Value), t.store.author)
 }
 
 // DeleteSecret removes a secret, if there is one.
 func (t *Tx) DeleteSecret(key string) error { return t.exec(`DELETE FROM secrets WHERE key = $1`, key) }
 
-const selectSecrets = `SELECT key, hidden, created_at, updated_at, sealed_value FROM secrets`
+const selectSecrets = `SELECT key, hidden, created_at, updated_at, created_by, sealed_value FROM secrets`
 
 func (s *Store) scanSecret(rows *sql.Rows, secret *Secret) error {
-	err := rows.Scan(&secret.Key, &secret.Hidden, timeColumn{&secret.CreatedAt}, timeColumn{&secret.UpdatedAt}, sealed(s, &secret.Value))
+	err := rows.Scan(&secret.Key, &secret.Hidden, timeColumn{&secret.CreatedAt}, timeColumn{&secret.UpdatedAt}, &secret.CreatedBy,
+		sealed(s, &secret.Value))
 	secret.Value = secret.Value.Sensitive()
 	return err
 }

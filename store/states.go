@@ -17,14 +17,15 @@ type StateVersion struct {
 	// Checkpoint marks a state taken in mid-command.
 	Checkpoint bool
 	CreatedAt  time.Time
+	CreatedBy  string
 }
 
 const selectStates = `
-	SELECT id, deployment_id, node_id, instance_id, lineage, serial, resources, checkpoint, created_at FROM states`
+	SELECT id, deployment_id, node_id, instance_id, lineage, serial, resources, checkpoint, created_at, created_by FROM states`
 
 func scanState(rows *sql.Rows, v *StateVersion) error {
 	return rows.Scan(&v.ID, &v.DeploymentID, &v.NodeID, &v.InstanceID, &v.Lineage, &v.Serial, &v.Resources,
-		&v.Checkpoint, timeColumn{&v.CreatedAt})
+		&v.Checkpoint, timeColumn{&v.CreatedAt}, &v.CreatedBy)
 }
 
 // StateVersions lists the states kept for a deployment, or all for "", oldest first.
@@ -63,9 +64,9 @@ func (t *Tx) NewestState(instanceID string) (StateVersion, []byte, error) {
 // AddState makes a state its instance's newest.
 func (t *Tx) AddState(v StateVersion, data []byte) error {
 	return t.exec(`
-		INSERT INTO states (deployment_id, node_id, instance_id, lineage, serial, resources, checkpoint, created_at, sealed_data)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-		v.DeploymentID, v.NodeID, v.InstanceID, v.Lineage, v.Serial, v.Resources, v.Checkpoint, now(), sealed(t.store, &data))
+		INSERT INTO states (deployment_id, node_id, instance_id, lineage, serial, resources, checkpoint, created_at, created_by, sealed_data)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		v.DeploymentID, v.NodeID, v.InstanceID, v.Lineage, v.Serial, v.Resources, v.Checkpoint, now(), t.store.author, sealed(t.store, &data))
 }
 
 // DeleteState removes one version.

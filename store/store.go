@@ -32,6 +32,8 @@ type Store struct {
 	inUse     *flock.Flock
 	cipher    sealer
 	namingKey []byte
+	// author is who this view's writes are recorded under.
+	author string
 }
 
 // Open opens the store in dir, creating it, and its key if need be, on first use.
@@ -44,7 +46,7 @@ func Open(dir, keyFile string) (*Store, error) {
 }
 
 func newStore(dir, keyFile string) *Store {
-	return &Store{dir: dir, keyFile: keyFile, inUse: flock.New(filepath.Join(dir, "store.lock"))}
+	return &Store{dir: dir, keyFile: keyFile, author: DefaultAuthor, inUse: flock.New(filepath.Join(dir, "store.lock"))}
 }
 
 func (s *Store) open() (err error) {

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/engine"
-	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/engine/workflow"
 )
 
@@ -21,11 +18,9 @@ func (a *app) adoptCommand() *cobra.Command {
 its backend or its state_file. A module whose state is empty is an error. After
 this, an uninstall destroys what was adopted.`,
 		Example: example("adopt blueprint.yaml -d prod -i env=prod"), Args: cobra.MaximumNArgs(1),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
-			p := performance{flags: &flags, mode: display.Await, jsonMode: display.Silent}
-			_, err := a.performOnTargets(e, &what, args, p, func(ctx context.Context, target engine.Target, control engine.Control) (*run.Report, error) {
-				return e.Adopt(ctx, target, filter, control)
-			})
+		RunE: a.withService(func(e service, args []string) error {
+			order := engine.Order{Action: engine.ActionAdopt, Convergence: workflow.Convergence{Filter: filter}}
+			_, err := a.performOnTargets(e, &what, args, performance{order: order, flags: &flags, mode: display.Await, jsonMode: display.Silent})
 			return err
 		}),
 	}

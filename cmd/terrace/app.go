@@ -29,6 +29,7 @@ type app struct {
 	out, err *display.Screen
 
 	home, work, keyFile, mirror string
+	server, token               string
 	format                      string
 	json, quiet, showSensitive  bool
 	verbosity                   int
@@ -54,8 +55,7 @@ func (a *app) config() (config engine.Config, err error) {
 		return config, err
 	}
 	executable, err := os.Executable()
-	// Scripts and Terraform have no business with the store's key.
-	environ := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TERRACE_KEY_FILE=") })
+	environ := slices.DeleteFunc(os.Environ(), isPrivate)
 	config.Plugins = []plugins.Plugin{
 		terraform.New(terraform.Config{
 			Executable: executable, CacheDir: cacheDir(config), Fetcher: config.Fetcher, Environ: environ,
@@ -67,6 +67,12 @@ func (a *app) config() (config engine.Config, err error) {
 		compose.New(func() *engine.Engine { return a.engine }, keys.PasswordSecret),
 	}
 	return config, err
+}
+
+// isPrivate reports whether an entry of the environment leads to the store or a server, with which scripts and Terraform have no business.
+func isPrivate(entry string) bool {
+	name, _, _ := strings.Cut(entry, "=")
+	return slices.Contains([]string{"TERRACE_KEY_FILE", "TERRACE_STORE", "TERRACE_TOKEN", "TERRACE_SERVER"}, name)
 }
 
 func cacheDir(config engine.Config) string { return filepath.Join(config.Home, "cache") }
@@ -95,8 +101,19 @@ func (a *app) close() (err error) {
 	return err
 }
 
-// withEngine makes a command's body out of one that needs the home.
-func (a *app) withEngine(body func(e *engine.Engine, args []string) error) func(*cobra.Command, []string) error {
+// withService makes a command's body out of one that works the same on the home and on a server.
+func (a *app) withService(body func(e service, args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		e, err := a.open()
+		if err != nil {
+			return err
+		}
+		return body(e, args)
+	}
+}
+
+// withHome makes a command's body out of one that needs the home itself.
+func (a *app) withHome(body func(e *engine.Engine, args []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) error {
 		e, err := a.open()
 		if err != nil {

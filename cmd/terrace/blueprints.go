@@ -21,12 +21,12 @@ var parameterColumns = []string{"name", "type", "required", "default", "descript
 
 func (a *app) blueprintsCommand() *cobra.Command {
 	list := listing(a, &cobra.Command{Use: "list", Short: "List the blueprints", Example: example("blueprints list")},
-		func(e *engine.Engine, _ []string) ([]engine.Blueprint, error) { return e.Blueprints() },
+		func(e service, _ []string) ([]engine.Blueprint, error) { return e.Blueprints() },
 		"id", "main_file_name", "updated_at", "description")
 	get := &cobra.Command{
 		Use: "get BLUEPRINT", Short: "Show a blueprint", Example: example("blueprints get shop"),
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeFirst(blueprintNames),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			found, err := e.Blueprint(args[0])
 			return show(a, found, err)
 		}),
@@ -34,7 +34,7 @@ func (a *app) blueprintsCommand() *cobra.Command {
 	inputs := listing(a, &cobra.Command{
 		Use: "inputs BLUEPRINT", Short: "List a blueprint's inputs", Example: example("blueprints inputs shop"),
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeFirst(blueprintNames),
-	}, func(e *engine.Engine, args []string) ([]engine.Parameter, error) { return e.BlueprintInputs(args[0]) }, parameterColumns...)
+	}, func(e service, args []string) ([]engine.Parameter, error) { return e.BlueprintInputs(args[0]) }, parameterColumns...)
 	schema := &cobra.Command{
 		Use: "schema", Short: "Print the JSON Schema of blueprints, for editors", Args: cobra.NoArgs,
 		Example: example("blueprints schema > blueprint.schema.json"),
@@ -112,7 +112,7 @@ func (a *app) uploadCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "upload PATH", Short: "Store a blueprint with its whole directory", Args: cobra.ExactArgs(1),
 		Example: example("blueprints upload blueprint.yaml -b shop"),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			upload.Address.Path = args[0]
 			stored, err := e.Upload(context.Background(), upload)
 			if err != nil {
@@ -132,7 +132,7 @@ func (a *app) deleteBlueprintCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "delete BLUEPRINT", Short: "Delete a blueprint", Example: example("blueprints delete shop"),
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeFirst(blueprintNames),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			if err := e.DeleteBlueprint(args[0], force); err != nil {
 				return err
 			}

@@ -13,29 +13,29 @@ import (
 )
 
 // nameSource lists what can be completed, given the -d typed so far. An error leaves it empty.
-type nameSource func(e *engine.Engine, deploymentID string) []string
+type nameSource func(e service, deploymentID string) []string
 
-func deploymentNames(e *engine.Engine, _ string) []string {
+func (a *app) deploymentNames(e service, _ string) []string {
 	deployments, _ := e.Deployments("")
-	return append(e.Declared(), namesOf(deployments, func(d engine.Deployment) string { return d.ID })...)
+	return append(a.repository.Declared(), namesOf(deployments, func(d engine.Deployment) string { return d.ID })...)
 }
 
-func blueprintNames(e *engine.Engine, _ string) []string {
+func blueprintNames(e service, _ string) []string {
 	blueprints, _ := e.Blueprints()
 	return namesOf(blueprints, func(b engine.Blueprint) string { return b.ID })
 }
 
-func nodeNames(e *engine.Engine, deploymentID string) []string {
+func nodeNames(e service, deploymentID string) []string {
 	instances, _ := e.NodeInstances(deploymentID, "")
 	return namesOf(instances, func(i engine.NodeInstance) string { return i.NodeID })
 }
 
 // workflowNames offers every deployment's workflows if none is named yet, since -d usually comes after.
-func workflowNames(e *engine.Engine, deploymentID string) (names []string) {
+func (a *app) workflowNames(e service, deploymentID string) (names []string) {
 	const mostDeployments = 20
 	ids := []string{deploymentID}
 	if deploymentID == "" {
-		ids = deploymentNames(e, "")
+		ids = a.deploymentNames(e, "")
 	}
 	for _, id := range ids[max(0, len(ids)-mostDeployments):] {
 		workflows, _ := e.Workflows(id)
@@ -77,7 +77,7 @@ func (a *app) completeFirst(names nameSource) cobra.CompletionFunc {
 
 func (a *app) completeFlags(cmd *cobra.Command) {
 	for flag, names := range map[string]nameSource{
-		"deployment-id": deploymentNames, "blueprint-id": blueprintNames, "workflow-id": workflowNames,
+		"deployment-id": a.deploymentNames, "blueprint-id": blueprintNames, "workflow-id": a.workflowNames,
 		"node-ids": nodeNames, "node-name": nodeNames, "node": nodeNames,
 	} {
 		if cmd.Flags().Lookup(flag) != nil {

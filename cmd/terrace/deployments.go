@@ -11,30 +11,29 @@ import (
 	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/cmd/terrace/given"
 	"github.com/terrace/terrace/engine"
-	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/engine/workflow"
 )
 
 func (a *app) deploymentsCommand() *cobra.Command {
 	var blueprintID string
 	list := listing(a, &cobra.Command{Use: "list", Short: "List the deployments", Example: example("deployments list -b shop")},
-		func(e *engine.Engine, _ []string) ([]engine.Deployment, error) { return e.Deployments(blueprintID) },
+		func(e service, _ []string) ([]engine.Deployment, error) { return e.Deployments(blueprintID) },
 		"id", "blueprint_id", "created_at", "updated_at")
 	blueprintFlag(list, &blueprintID)
 	return group("deployments", "Create, update and read deployments",
 		a.createDeploymentCommand(), list,
-		a.describedCommand("outputs", "Show a deployment's outputs", (*engine.Engine).Outputs),
-		a.describedCommand("capabilities", "Show what a deployment offers to others", (*engine.Engine).Capabilities),
+		a.describedCommand("outputs", "Show a deployment's outputs", service.Outputs),
+		a.describedCommand("capabilities", "Show what a deployment offers to others", service.Capabilities),
 		a.inputsCommand(), a.setInputsCommand(), a.updateCommand(), a.deleteDeploymentCommand())
 }
 
 // onDeployment completes a command whose one argument is a deployment.
-func (a *app) onDeployment(cmd *cobra.Command, body func(e *engine.Engine, id string) error) *cobra.Command {
+func (a *app) onDeployment(cmd *cobra.Command, body func(e service, id string) error) *cobra.Command {
 	var which deploymentChoice
 	which.register(cmd)
 	cmd.Use += " DEPLOYMENT"
-	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), a.completeFirst(deploymentNames)
-	cmd.RunE = a.withEngine(func(e *engine.Engine, args []string) error {
+	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), a.completeFirst(a.deploymentNames)
+	cmd.RunE = a.withService(func(e service, args []string) error {
 		id, err := which.resolve(e, args...)
 		if err != nil {
 			return err
@@ -50,7 +49,7 @@ func (a *app) createDeploymentCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "create [DEPLOYMENT]", Short: "Create a deployment from a stored blueprint, and run nothing", Args: cobra.MaximumNArgs(1),
 		Example: example("deployments create dev -b shop -i env=dev"),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			target, err := what.read()
 			switch {
 			case err != nil:
@@ -79,9 +78,9 @@ func (a *app) createDeploymentCommand() *cobra.Command {
 }
 
 // describedCommand shows outputs or capabilities.
-func (a *app) describedCommand(name, short string, read func(*engine.Engine, string, engine.Visibility) (value.Value, error)) *cobra.Command {
+func (a *app) describedCommand(name, short string, read func(service, string, engine.Visibility) (value.Value, error)) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Example: example("deployments " + name + " dev --json")}
-	return a.onDeployment(cmd, func(e *engine.Engine, id string) error {
+	return a.onDeployment(cmd, func(e service, id string) error {
 		described, err := read(e, id, a.visibility())
 		var bare []value.Entry
 		for key, entry := range described.Entries() {
@@ -103,7 +102,7 @@ func (a *app) describedCommand(name, short string, read func(*engine.Engine, str
 
 func (a *app) inputsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "inputs", Short: "Show a deployment's inputs", Example: example("deployments inputs dev")}
-	return a.onDeployment(cmd, func(e *engine.Engine, id string) error {
+	return a.onDeployment(cmd, func(e service, id string) error {
 		inputs, err := e.Inputs(id, a.visibility())
 		if a.json || err != nil {
 			return show(a, inputs, err)
@@ -121,7 +120,7 @@ func (a *app) setInputsCommand() *cobra.Command {
 	}
 	inputsFlag(cmd, &arguments)
 	_ = cmd.MarkFlagRequired("inputs") // it was defined just above
-	return a.onDeployment(cmd, func(e *engine.Engine, id string) error {
+	return a.onDeployment(cmd, func(e service, id string) error {
 		inputs, err := given.Read(arguments)
 		if err != nil {
 			return err
@@ -145,8 +144,8 @@ func (a *app) updateCommand() *cobra.Command {
 nodes that are gone, update those that have changed, and install the new ones.
 After a failure, the same command carries on.`,
 		Example: example("deployments update dev -b shop-v2 --preview", "deployments update dev -i replicas=3"),
-		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completeFirst(deploymentNames),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completeFirst(a.deploymentNames),
+		RunE: a.withService(func(e service, args []string) error {
 			target, err := what.read()
 			if err != nil {
 				return err
@@ -156,10 +155,9 @@ After a failure, the same command carries on.`,
 			if flags.options.DryRun {
 				p.mode, p.present = display.Await, a.out.Plan
 			}
-			p.start = func(ctx context.Context, control engine.Control) (*run.Report, error) {
-				return e.Update(ctx, target, how, control)
-			}
-			return a.perform(p)
+			p.order = engine.Order{Action: engine.ActionUpdate, Target: target, Convergence: how}
+			_, err = a.perform(e, p)
+			return err
 		}),
 	}
 	blueprintFlag(cmd, &what.target.BlueprintID)
@@ -183,7 +181,7 @@ func (a *app) deleteDeploymentCommand() *cobra.Command {
 	var how engine.Deletion
 	cmd := &cobra.Command{Use: "delete", Short: "Delete a deployment that is not installed", Example: example("deployments delete dev")}
 	cmd.Flags().BoolVarP(&how.Force, "force", "f", false, "delete it although it is installed or needed; its resources and kept states stay")
-	return a.onDeployment(cmd, func(e *engine.Engine, id string) error {
+	return a.onDeployment(cmd, func(e service, id string) error {
 		if err := e.DeleteDeployment(id, how); err != nil {
 			return err
 		}

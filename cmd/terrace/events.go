@@ -20,7 +20,7 @@ func (a *app) eventsCommand() *cobra.Command {
 	list.Flags().BoolVar(&jsonOutput, "json-output", false, "the same as --json")
 	list.Flags().StringVar(&node, "node", "", "only those of this `NODE` or instance")
 	ignoredFlags(list, "include-logs")
-	a.onExecution(list, func(e *engine.Engine, choice engine.Choice) error {
+	a.onExecution(list, func(e service, choice engine.Choice) error {
 		execution, err := e.Execution(choice, engine.Masked)
 		if err != nil {
 			return err

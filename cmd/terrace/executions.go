@@ -1,25 +1,23 @@
 package main
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/engine"
-	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/store"
 )
 
 func (a *app) executionsCommand() *cobra.Command {
 	var deploymentID string
 	list := listing(a, &cobra.Command{Use: "list", Short: "List executions, oldest first", Example: example("executions list -d dev")},
-		func(e *engine.Engine, _ []string) ([]engine.Execution, error) { return e.Executions(deploymentID) },
+		func(e service, _ []string) ([]engine.Execution, error) { return e.Executions(deploymentID) },
 		"id", "workflow_id", "status", "deployment_id", "created_at")
 	deploymentFlag(list, &deploymentID)
 	get := a.onExecution(&cobra.Command{Use: "get", Short: "Show an execution", Example: example("executions get -d dev")},
-		func(e *engine.Engine, choice engine.Choice) error {
+		func(e service, choice engine.Choice) error {
 			found, err := e.Execution(choice, a.visibility())
 			return show(a, found, err)
 		})
@@ -27,13 +25,13 @@ func (a *app) executionsCommand() *cobra.Command {
 }
 
 // onExecution completes a command whose one argument is an execution.
-func (a *app) onExecution(cmd *cobra.Command, body func(*engine.Engine, engine.Choice) error) *cobra.Command {
+func (a *app) onExecution(cmd *cobra.Command, body func(service, engine.Choice) error) *cobra.Command {
 	var choice engine.Choice
 	cmd.Use += " [EXECUTION]"
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.Flags().StringVarP(&choice.DeploymentID, "deployment-id", "d", "", "take the latest execution of the deployment with this `ID`")
 	cmd.Flags().StringVarP(&choice.ExecutionID, "execution-id", "e", "", "the execution's `ID`, in place of the argument")
-	cmd.RunE = a.withEngine(func(e *engine.Engine, args []string) error {
+	cmd.RunE = a.withService(func(e service, args []string) error {
 		if len(args) > 0 {
 			choice.ExecutionID = args[0]
 		}
@@ -48,16 +46,14 @@ func (a *app) startCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "start WORKFLOW", Short: "Run a workflow on a deployment, and wait for it",
 		Example: example("executions start install -d dev", "executions start refresh_terraform_resources -d dev -p node_ids=[network]"),
-		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completeFirst(workflowNames),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completeFirst(a.workflowNames),
+		RunE: a.withService(func(e service, args []string) error {
 			id, err := which.resolve(e)
 			if err != nil {
 				return err
 			}
 			flags.call.Workflow = args[0]
-			return a.performWorkflow(&flags, nil, func(_ context.Context, call engine.Invocation, control engine.Control) (*run.Report, error) {
-				return e.Start(id, call, control)
-			})
+			return a.performWorkflow(e, &flags, engine.ActionStart, engine.Target{DeploymentID: id}, nil)
 		}),
 	}
 	which.register(cmd)
@@ -74,7 +70,7 @@ func (a *app) cancelCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&force, "force", "f", false, "also interrupt what is running, as Ctrl-C does")
 	cmd.Flags().BoolVarP(&kill, "kill", "k", false, "kill what is running; Terraform may forget what it was creating")
-	return a.onExecution(cmd, func(e *engine.Engine, choice engine.Choice) error {
+	return a.onExecution(cmd, func(e service, choice engine.Choice) error {
 		level := store.Cancelling
 		switch {
 		case kill:
@@ -101,11 +97,10 @@ modules are planned again, after any Terraform that is still running has ended.`
 	}
 	flags.registerChanging(cmd)
 	cmd.Flags().BoolVar(&resume.ResetOperations, "reset-operations", false, "also run again the scripts that were in flight")
-	return a.onExecution(cmd, func(e *engine.Engine, choice engine.Choice) error {
+	return a.onExecution(cmd, func(e service, choice engine.Choice) error {
 		resume.Choice, resume.AutoApprove = choice, flags.autoApprove
-		return a.perform(performance{
-			flags: &flags, mode: display.Narrate, jsonMode: display.Events,
-			start: func(_ context.Context, control engine.Control) (*run.Report, error) { return e.Resume(resume, control) },
-		})
+		order := engine.Order{Action: engine.ActionResume, Resume: resume}
+		_, err := a.perform(e, performance{order: order, flags: &flags, mode: display.Narrate, jsonMode: display.Events})
+		return err
 	})
 }

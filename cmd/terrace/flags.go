@@ -51,7 +51,7 @@ func (c *deploymentChoice) register(cmd *cobra.Command) {
 }
 
 // resolve takes the deployment from the first of args, if there is one.
-func (c *deploymentChoice) resolve(e *engine.Engine, args ...string) (string, error) {
+func (c *deploymentChoice) resolve(e service, args ...string) (string, error) {
 	switch {
 	case len(args) > 0 && c.id != "" && c.id != args[0]:
 		return "", fmt.Errorf("two deployments are named, %q and %q", args[0], c.id)

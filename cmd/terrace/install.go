@@ -1,14 +1,11 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/cmd/terrace/given"
 	"github.com/terrace/terrace/engine"
-	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/plugins/source"
 )
 
@@ -33,20 +30,15 @@ func (f *workflowFlags) registerWorkflow(cmd *cobra.Command, byDefault string) {
 	cmd.Flags().StringVarP(&f.call.Workflow, "workflow-id", "w", byDefault, "the `WORKFLOW` to run")
 }
 
-// performWorkflow reads the flags, and shows start as a workflow's run is shown.
-func (a *app) performWorkflow(f *workflowFlags, again []string,
-	start func(context.Context, engine.Invocation, engine.Control) (*run.Report, error),
-) (err error) {
+// performWorkflow reads the flags, and shows an action as a workflow's run is shown.
+func (a *app) performWorkflow(e service, f *workflowFlags, action engine.Action, target engine.Target, again []string) (err error) {
 	if f.call.Parameters, err = given.Read(f.parameters); err != nil {
 		return err
 	}
 	f.queue = f.queue || f.call.Force
-	return a.perform(performance{
-		flags: &f.runFlags, mode: display.Narrate, jsonMode: display.Events, again: again,
-		start: func(ctx context.Context, control engine.Control) (*run.Report, error) {
-			return start(ctx, f.call, control)
-		},
-	})
+	order := engine.Order{Action: action, Target: target, Invocation: f.call}
+	_, err = a.perform(e, performance{order: order, flags: &f.runFlags, mode: display.Narrate, jsonMode: display.Events, again: again})
+	return err
 }
 
 func (a *app) installCommand() *cobra.Command {
@@ -61,15 +53,12 @@ PATH is a YAML file, a directory, an archive, its URL, or a GitHub ORG/REPO[:REF
 After a failure, the same command takes in the mended files and carries on.`,
 		Example: example("install blueprint.yaml -d dev -i env=dev"),
 		Args:    cobra.ExactArgs(1),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			target, err := what.read(args...)
 			if err != nil {
 				return err
 			}
-			return a.performWorkflow(&flags, repeat("install", args[0], target.Address.MainFile),
-				func(ctx context.Context, call engine.Invocation, control engine.Control) (*run.Report, error) {
-					return e.Install(ctx, target, call, control)
-				})
+			return a.performWorkflow(e, &flags, engine.ActionInstall, target, repeat("install", args[0], target.Address.MainFile))
 		}),
 	}
 	what.register(cmd)
@@ -105,8 +94,8 @@ Each module is destroyed with the source and inputs that it was last applied wit
 On a terminal, the resources are listed and must be confirmed.`,
 		Example:           example("uninstall dev", "uninstall dev -i token=NEW_TOKEN"),
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeFirst(deploymentNames),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		ValidArgsFunction: a.completeFirst(a.deploymentNames),
+		RunE: a.withService(func(e service, args []string) error {
 			id, err := which.resolve(e, args...)
 			if err != nil {
 				return err
@@ -117,9 +106,7 @@ On a terminal, the resources are listed and must be confirmed.`,
 			if recursive {
 				flags.parameters = append(flags.parameters, "recursive=true")
 			}
-			return a.performWorkflow(&flags, nil, func(_ context.Context, call engine.Invocation, control engine.Control) (*run.Report, error) {
-				return e.Uninstall(id, call, control)
-			})
+			return a.performWorkflow(e, &flags, engine.ActionUninstall, engine.Target{DeploymentID: id}, nil)
 		}),
 	}
 	which.register(cmd)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/cmd/terrace/given"
 	"github.com/terrace/terrace/engine"
@@ -14,7 +13,7 @@ import (
 func (a *app) instancesCommand() *cobra.Command {
 	var deploymentID, node string
 	list := listing(a, &cobra.Command{Use: "list", Short: "List node instances", Example: example("node-instances list -d dev")},
-		func(e *engine.Engine, _ []string) ([]engine.NodeInstance, error) {
+		func(e service, _ []string) ([]engine.NodeInstance, error) {
 			return e.NodeInstances(deploymentID, node)
 		},
 		"id", "deployment_id", "node_id", "state")
@@ -23,14 +22,14 @@ func (a *app) instancesCommand() *cobra.Command {
 	get := &cobra.Command{
 		Use: "get INSTANCE", Short: "Show a node instance with its runtime properties", Args: cobra.ExactArgs(1),
 		Example: example("node-instances get app_x1y2z3 --json"),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			found, err := e.NodeInstance(args[0], a.visibility())
 			return show(a, found, err)
 		}),
 	}
 	instances := group("node-instances", "Read node instances, and edit their runtime properties", list, get,
-		a.editRuntimeCommand("update-runtime", "Set runtime properties; a dot in a name leads into a map", "db.port=5432", setAt),
-		a.editRuntimeCommand("delete-runtime", "Remove runtime properties; a dot in a name leads into a map", "db.port", deleteAt))
+		a.editRuntimeCommand("update-runtime", "Set runtime properties; a dot in a name leads into a map", "db.port=5432"),
+		a.editRuntimeCommand("delete-runtime", "Remove runtime properties; a dot in a name leads into a map", "db.port"))
 	a.acceptLocalForm(instances)
 	return instances
 }
@@ -40,7 +39,7 @@ func (a *app) acceptLocalForm(cmd *cobra.Command) {
 	var which deploymentChoice
 	blueprintFlag(cmd, &which.blueprintID)
 	asGroup := cmd.RunE
-	local := a.withEngine(func(e *engine.Engine, args []string) error {
+	local := a.withService(func(e service, args []string) error {
 		id, err := which.resolve(e)
 		if err != nil {
 			return err
@@ -64,15 +63,12 @@ func (a *app) acceptLocalForm(cmd *cobra.Command) {
 	}
 }
 
-// runtimeEdit changes a map at a path, given what the user wrote for that path.
-type runtimeEdit func(in value.Value, path []string, with value.Value) value.Value
-
-func (a *app) editRuntimeCommand(name, short, sample string, edit runtimeEdit) *cobra.Command {
+func (a *app) editRuntimeCommand(name, short, sample string) *cobra.Command {
 	var arguments []string
 	cmd := &cobra.Command{
 		Use: name + " INSTANCE", Short: short, Args: cobra.ExactArgs(1),
 		Example: example("node-instances " + name + " app_x1y2z3 -p " + sample),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			for at, argument := range arguments {
 				if name == "delete-runtime" && !strings.ContainsAny(argument, "=:{") {
 					arguments[at] += "="
@@ -82,13 +78,11 @@ func (a *app) editRuntimeCommand(name, short, sample string, edit runtimeEdit) *
 			if err != nil {
 				return err
 			}
-			err = e.EditRuntime(args[0], func(runtime value.Value) value.Value {
-				for key, with := range changes.Values.Entries() {
-					runtime = edit(runtime, strings.Split(key, "."), with)
-				}
-				return runtime
-			})
-			if err != nil {
+			edit := engine.RuntimeEdit{Set: changes.Values}
+			if name == "delete-runtime" {
+				edit = engine.RuntimeEdit{Delete: changes.Values}
+			}
+			if err := e.EditRuntime(args[0], edit); err != nil {
 				return err
 			}
 			found, err := e.NodeInstance(args[0], a.visibility())
@@ -98,35 +92,4 @@ func (a *app) editRuntimeCommand(name, short, sample string, edit runtimeEdit) *
 	cmd.Flags().StringArrayVarP(&arguments, "properties", "p", nil, "the `PROPERTIES`, in the forms of -i; repeatable")
 	_ = cmd.MarkFlagRequired("properties") // it was defined just above
 	return cmd
-}
-
-// setAt merges maps and replaces anything else.
-func setAt(in value.Value, path []string, with value.Value) value.Value {
-	if len(path) > 0 {
-		return in.With(path[0], setAt(in.Get(path[0]), path[1:], with))
-	}
-	if in.Kind() != value.KindMap || with.Kind() != value.KindMap {
-		return with
-	}
-	for key, item := range with.Entries() {
-		in = setAt(in, []string{key}, item)
-	}
-	return in
-}
-
-// deleteAt goes on into the keys of a map that the user wrote.
-func deleteAt(in value.Value, path []string, with value.Value) value.Value {
-	inner, ok := in.Lookup(path[0])
-	switch {
-	case !ok:
-		return in
-	case len(path) > 1:
-		return in.With(path[0], deleteAt(inner, path[1:], with))
-	case with.Kind() != value.KindMap || with.Len() == 0:
-		return in.Without(path[0])
-	}
-	for key, item := range with.Entries() {
-		inner = deleteAt(inner, []string{key}, item)
-	}
-	return in.With(path[0], inner)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -39,7 +38,7 @@ func (a *app) lockCommand() *cobra.Command {
 that are locked already stay, unless --upgrade is given. No backend is touched. With
 neither FILE nor -d, this covers every deployment of terrace.yaml.`,
 		Example: example("lock blueprint.yaml", "lock --upgrade --platform linux_amd64,darwin_arm64"), Args: cobra.MaximumNArgs(1),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error { return a.lock(e, &flags, args) }),
+		RunE: a.withService(func(e service, args []string) error { return a.lock(e, &flags, args) }),
 	}
 	flags.what.register(cmd)
 	filterFlags(cmd, &flags.filter)
@@ -67,12 +66,12 @@ func (f *lockFlags) task() (engine.LookTask, error) {
 	return engine.LookTask{Name: "lock", Task: terraform.LockTask, Filter: f.filter, Inputs: inputs, Alone: true}, err
 }
 
-func (a *app) lock(e *engine.Engine, flags *lockFlags, args []string) error {
+func (a *app) lock(e service, flags *lockFlags, args []string) error {
 	target, err := flags.what.read(args...)
 	if err != nil {
 		return err
 	}
-	if len(args) == 0 && len(e.Declared()) > 0 {
+	if len(args) == 0 && len(a.repository.Declared()) > 0 {
 		target.DeploymentID = cmp.Or(target.DeploymentID, "*")
 	}
 	targets, _, err := a.expand(target)
@@ -89,7 +88,7 @@ func (a *app) lock(e *engine.Engine, flags *lockFlags, args []string) error {
 		if err != nil {
 			return err
 		}
-		locks, err := a.look(e, &flags.taskFlags, target, task)
+		locks, err := a.performSilently(e, &flags.taskFlags, engine.Order{Action: engine.ActionLook, Target: target, Look: task})
 		if err == nil {
 			err = files.add(dir, locks)
 		}
@@ -126,9 +125,8 @@ func (a *app) checkoutOf(target engine.Target) (string, error) {
 // lockFiles holds the files to write, by path.
 type lockFiles map[string]*lockfile.File
 
-func (files lockFiles) add(dir string, locks map[string]value.Value) error {
-	for _, node := range slices.Sorted(maps.Keys(locks)) {
-		lock := locks[node]
+func (files lockFiles) add(dir string, locks value.Value) error {
+	for node, lock := range locks.Entries() {
 		if lock.Get("text").IsEmpty() {
 			continue
 		}
@@ -186,13 +184,4 @@ func (a *app) writeLocks(files lockFiles) error {
 		result.Written, summary = append(result.Written, name), summary+"wrote "+name+"\n"
 	}
 	return done(a, result, fmt.Sprintf("%slock files: %d written, %d unchanged", summary, len(result.Written), len(result.Unchanged)))
-}
-
-// look runs a task that only reads, showing its log and no report.
-func (a *app) look(e *engine.Engine, flags *taskFlags, target engine.Target, task engine.LookTask) (returned map[string]value.Value, err error) {
-	err = a.performSilently(flags, func(ctx context.Context, control engine.Control) (err error) {
-		returned, err = e.Look(ctx, target, task, control)
-		return err
-	})
-	return returned, err
 }

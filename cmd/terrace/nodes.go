@@ -13,7 +13,7 @@ func nodeID(node engine.Node) string { return node.ID }
 func (a *app) nodesCommand() *cobra.Command {
 	var deploymentID string
 	list := listing(a, &cobra.Command{Use: "list", Short: "List nodes", Example: example("nodes list -d dev")},
-		func(e *engine.Engine, _ []string) ([]engine.Node, error) {
+		func(e service, _ []string) ([]engine.Node, error) {
 			return e.Nodes(deploymentID, a.visibility())
 		},
 		"id", "deployment_id", "type", "number_of_instances")
@@ -21,7 +21,7 @@ func (a *app) nodesCommand() *cobra.Command {
 	get := &cobra.Command{
 		Use: "get NODE", Short: "Show a node", Example: example("nodes get app -d dev"),
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeFirst(nodeNames),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			nodes, err := e.Nodes(deploymentID, a.visibility())
 			if err != nil {
 				return err
@@ -37,7 +37,7 @@ func (a *app) nodesCommand() *cobra.Command {
 blueprint too, and the next apply finds it under the new id.`,
 		Example: example("nodes rename app frontend -d dev"),
 		Args:    cobra.ExactArgs(2), ValidArgsFunction: a.completeFirst(nodeNames),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			if err := e.RenameNode(deploymentID, args[0], args[1]); err != nil {
 				return err
 			}

@@ -10,7 +10,6 @@ import (
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/cmd/terrace/display"
-	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
 )
 
@@ -51,7 +50,7 @@ func (a *app) warn(warnings blueprint.Diagnostics) {
 }
 
 // listing makes a command list what fetch returns, with the flags that sort and page it.
-func listing[T any](a *app, cmd *cobra.Command, fetch func(e *engine.Engine, args []string) ([]T, error), columns ...string) *cobra.Command {
+func listing[T any](a *app, cmd *cobra.Command, fetch func(e service, args []string) ([]T, error), columns ...string) *cobra.Command {
 	var page paging
 	flags := cmd.Flags()
 	flags.StringVar(&page.sortBy, "sort-by", "", "sort by this `FIELD`")
@@ -61,7 +60,7 @@ func listing[T any](a *app, cmd *cobra.Command, fetch func(e *engine.Engine, arg
 	if cmd.Args == nil {
 		cmd.Args = cobra.NoArgs
 	}
-	cmd.RunE = a.withEngine(func(e *engine.Engine, args []string) error {
+	cmd.RunE = a.withService(func(e service, args []string) error {
 		items, err := fetch(e, args)
 		if err != nil {
 			return err

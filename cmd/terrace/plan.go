@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"slices"
 
@@ -42,7 +41,7 @@ upstream change is "(known after apply)". Nothing is changed or stored.`,
 			"plan -d 'prod-*' --since origin/main --out plan.json"),
 		Args:        cobra.MaximumNArgs(1),
 		Annotations: map[string]string{formatsKey: "markdown"},
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			if out != "" && a.showSensitive {
 				return errors.New("--out writes a file to be shared, so it cannot go with --show-sensitive")
 			}
@@ -54,12 +53,10 @@ upstream change is "(known after apply)". Nothing is changed or stored.`,
 				p.mode, p.present = display.Silent, a.out.Markdown
 			}
 			flags.options.Summarise = out != ""
-			reports, err := a.performOnTargets(e, &what, args, p, func(ctx context.Context, target engine.Target, control engine.Control) (*run.Report, error) {
-				if destroy {
-					return e.PlanUninstall(ctx, target, how.Filter, control)
-				}
-				return e.Plan(ctx, target, how, control)
-			})
+			if p.order = (engine.Order{Action: engine.ActionPlan, Convergence: how}); destroy {
+				p.order.Action = engine.ActionPlanUninstall
+			}
+			reports, err := a.performOnTargets(e, &what, args, p)
 			if err == nil && out != "" {
 				err = writePlanFile(out, reports)
 			}
@@ -99,7 +96,7 @@ Elsewhere, --auto-approve or --expect is needed.`,
 		Example: example("apply blueprint.yaml -d dev -i env=dev", "apply blueprint.yaml -d dev --changed --prune --auto-approve",
 			"apply -d 'prod-*' --since origin/main --prune --expect plan.json"),
 		Args: cobra.MaximumNArgs(1),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			if expect != "" {
 				reviewed, err := readPlanFile(expect)
 				if err != nil {
@@ -113,9 +110,8 @@ Elsewhere, --auto-approve or --expect is needed.`,
 			if len(args) > 0 && expect == "" && what.since == "" && how.Filter.AllowsAll() {
 				p.again = repeat("apply", args[0], what.target.Address.MainFile)
 			}
-			_, err := a.performOnTargets(e, &what, args, p, func(ctx context.Context, target engine.Target, control engine.Control) (*run.Report, error) {
-				return e.Apply(ctx, target, how, control)
-			})
+			p.order = engine.Order{Action: engine.ActionApply, Convergence: how}
+			_, err := a.performOnTargets(e, &what, args, p)
 			return err
 		}),
 	}
@@ -141,11 +137,10 @@ against those, and its result is not recorded.
 The exit code is 0 if all are SYNC, 1 on any error, and else 2.`,
 		Example: example("drift -d dev", "drift -d dev --repair"),
 		Args:    cobra.MaximumNArgs(1),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			p := performance{flags: &flags, mode: display.Await, jsonMode: display.Silent, present: a.out.Drift}
-			reports, err := a.performOnTargets(e, &what, args, p, func(ctx context.Context, target engine.Target, control engine.Control) (*run.Report, error) {
-				return e.Drift(ctx, target, check, control)
-			})
+			p.order = engine.Order{Action: engine.ActionDrift, Drift: check}
+			reports, err := a.performOnTargets(e, &what, args, p)
 			if err == nil && anyDiffers(reports) {
 				return exitCode(exitDiffers)
 			}

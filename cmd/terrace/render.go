@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -29,7 +27,7 @@ func (a *app) renderCommand() *cobra.Command {
 or empty directory, with its state if that lives in the store. The directory holds
 secrets. Nothing of the deployment changes.`,
 		Example: example("render -d dev app --to /tmp/app"), Args: cobra.RangeArgs(1, 2),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withHome(func(e *engine.Engine, args []string) error {
 			target, node, err := flags.read(args)
 			if err != nil {
 				return err
@@ -44,7 +42,7 @@ secrets. Nothing of the deployment changes.`,
 }
 
 // render works beside the directory, so that a failure leaves nothing half written.
-func (a *app) render(e *engine.Engine, flags *taskFlags, target engine.Target, node, to string) (err error) {
+func (a *app) render(e service, flags *taskFlags, target engine.Target, node, to string) (err error) {
 	if entries, err := os.ReadDir(to); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s exists and is not an empty directory; name a new one", to)
 	}
@@ -65,18 +63,18 @@ func (a *app) render(e *engine.Engine, flags *taskFlags, target engine.Target, n
 		return err
 	}
 	task := engine.LookTask{Name: "render", Task: terraform.RenderTask, Filter: filter, Inputs: value.Map().With("to", value.String(staging))}
-	rendered, err := a.look(e, flags, target, task)
+	rendered, err := a.performSilently(e, flags, engine.Order{Action: engine.ActionLook, Target: target, Look: task})
 	if err != nil {
 		return err
 	}
-	nodes := slices.Sorted(maps.Keys(rendered))
+	nodes := rendered.Keys()
 	switch {
 	case len(nodes) == 0:
 		return fmt.Errorf("node %q is not a Terraform module of the blueprint", node)
 	case len(nodes) > 1:
 		return fmt.Errorf("%q stands for several nodes; name one: %s", node, strings.Join(nodes, ", "))
 	}
-	result := rendered[nodes[0]]
+	result := rendered.Get(nodes[0])
 	made := filepath.Join(staging, result.Get("instance_id").Text())
 	// Unlike os.Rename, the system call replaces an empty directory.
 	if err := errors.Join(os.Chmod(made, 0o700), syscall.Rename(made, dir)); err != nil {
@@ -87,7 +85,7 @@ func (a *app) render(e *engine.Engine, flags *taskFlags, target engine.Target, n
 }
 
 // soleModule refuses a node with several instances, since each has a state of its own.
-func soleModule(e *engine.Engine, deploymentID, node string) (workflow.Filter, error) {
+func soleModule(e service, deploymentID, node string) (workflow.Filter, error) {
 	instances, _ := e.NodeInstances(deploymentID, "") // the deployment need not exist
 	var ids []string
 	for _, i := range instances {

@@ -13,7 +13,7 @@ func (a *app) resourcesCommand() *cobra.Command {
 		Long: `List the resources in each module's state, child modules included. Data sources
 come after a module's resources, with the mode "data". -v adds their attributes.`,
 		Example: example("resources list -d dev", `resources list -d dev --where 'type == "random_pet"' --json`),
-	}, func(e *engine.Engine, _ []string) ([]engine.Resource, error) {
+	}, func(e service, _ []string) ([]engine.Resource, error) {
 		query.Visibility = a.visibility()
 		return e.Resources(query)
 	}, "node_id", "address", "mode", "type", "status", "groups")

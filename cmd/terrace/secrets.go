@@ -17,16 +17,16 @@ import (
 func (a *app) secretsCommand() *cobra.Command {
 	get := &cobra.Command{
 		Use: "get KEY", Short: "Show a secret with its value", Example: example("secrets get db_password"), Args: cobra.ExactArgs(1),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			found, err := e.Secret(args[0])
 			return show(a, found, err)
 		}),
 	}
 	list := listing(a, &cobra.Command{Use: "list", Short: "List the secrets without their values", Example: example("secrets list")},
-		func(e *engine.Engine, _ []string) ([]engine.Secret, error) { return e.Secrets() }, "key", "created_at", "updated_at")
+		func(e service, _ []string) ([]engine.Secret, error) { return e.Secrets() }, "key", "created_at", "updated_at")
 	remove := &cobra.Command{
 		Use: "delete KEY", Short: "Delete a secret", Example: example("secrets delete db_password"), Args: cobra.ExactArgs(1),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			if err := e.DeleteSecret(args[0]); err != nil {
 				return err
 			}
@@ -35,7 +35,7 @@ func (a *app) secretsCommand() *cobra.Command {
 	}
 	rotate := &cobra.Command{
 		Use: "rotate-key", Short: "Encrypt the whole store under a new key", Example: example("secrets rotate-key"), Args: cobra.NoArgs,
-		RunE: a.withEngine(func(e *engine.Engine, _ []string) error {
+		RunE: a.withHome(func(e *engine.Engine, _ []string) error {
 			retired, err := e.RotateKey()
 			if err != nil {
 				return err
@@ -55,7 +55,7 @@ func (a *app) setSecretCommand(name, short string, change engine.SecretChange) *
 	var isMap, isList bool
 	cmd := &cobra.Command{
 		Use: name + " KEY", Short: short, Args: cobra.ExactArgs(1), Example: example("secrets " + name + " db_password -f password.txt"),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) (err error) {
+		RunE: a.withService(func(e service, args []string) (err error) {
 			if file != "" {
 				if text, err = readSecret(file); err != nil {
 					return err
@@ -90,7 +90,7 @@ func (a *app) setSecretCommand(name, short string, change engine.SecretChange) *
 }
 
 // keepsKind reports whether a secret is a map or a list, and the new value is one too.
-func keepsKind(e *engine.Engine, key string, kind value.Kind) bool {
+func keepsKind(e service, key string, kind value.Kind) bool {
 	if kind != value.KindMap && kind != value.KindList {
 		return false
 	}

@@ -17,7 +17,7 @@ func (a *app) stateCommand() *cobra.Command {
 	list := listing(a, &cobra.Command{
 		Use: "list [NODE]", Short: "List the kept versions of states, even of deleted deployments", Example: example("state list -d dev app"),
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeFirst(nodeNames),
-	}, func(e *engine.Engine, args []string) ([]engine.StateVersion, error) {
+	}, func(e service, args []string) ([]engine.StateVersion, error) {
 		return e.StateVersions(deploymentID, strings.Join(args, ""))
 	}, "version", "deployment_id", "node_id", "serial", "resources", "checkpoint", "created_at")
 	deploymentFlag(list, &deploymentID)
@@ -30,7 +30,7 @@ func (a *app) pullCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "pull NODE", Short: "Print a module's state, secrets included", Args: cobra.ExactArgs(1),
 		Example: example("state pull -d dev app > app.tfstate", "state pull -d dev app --version 3"),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			if version != 0 || !hasNode(e, flags.deploymentID, args[0]) {
 				state, err := e.KeptState(flags.deploymentID, args[0], version)
 				a.out.Print(string(state))
@@ -50,7 +50,7 @@ func (a *app) pullCommand() *cobra.Command {
 }
 
 // hasNode tells a node whose current state can be read from one of which only kept versions are left.
-func hasNode(e *engine.Engine, deploymentID, node string) bool {
+func hasNode(e service, deploymentID, node string) bool {
 	instances, _ := e.NodeInstances(deploymentID, "") // a deleted deployment has none
 	for _, i := range instances {
 		if i.NodeID == node || i.ID == node {
@@ -66,7 +66,7 @@ func (a *app) pushCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "push NODE FILE", Short: "Replace a module's state with a file, or standard input for -", Args: cobra.ExactArgs(2),
 		Example: example("state push -d dev app app.tfstate"),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			state, err := readFile(args[1])
 			if err != nil {
 				return err
@@ -84,7 +84,7 @@ func (a *app) restoreStateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "restore NODE VERSION", Short: "Make a kept version a module's state again", Args: cobra.ExactArgs(2),
 		Example: example("state restore -d dev app 3"),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withService(func(e service, args []string) error {
 			version, err := strconv.ParseInt(args[1], 10, 64)
 			if err != nil || version < 1 {
 				return fmt.Errorf("%q is not a version; see: terrace state list -d %s %s", args[1], flags.deploymentID, args[0])
@@ -100,7 +100,7 @@ func (a *app) restoreStateCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) replaceState(e *engine.Engine, flags *taskFlags, node string, state []byte, force bool) error {
+func (a *app) replaceState(e service, flags *taskFlags, node string, state []byte, force bool) error {
 	if len(state) == 0 {
 		return fmt.Errorf("the state for node %q is empty", node)
 	}

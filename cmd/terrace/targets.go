@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -32,11 +31,8 @@ func (f *estateFlags) registerSince(cmd *cobra.Command) {
 	cmd.Flags().Var((*nonEmpty)(&f.since), "since", "only the nodes that differ from this git `REF`, their dependents, and those removed since")
 }
 
-// onTarget runs a command on one deployment.
-type onTarget func(context.Context, engine.Target, engine.Control) (*run.Report, error)
-
 // performOnTargets runs a command on the deployments that the flags choose, providers first.
-func (a *app) performOnTargets(e *engine.Engine, f *estateFlags, args []string, p performance, start onTarget) (_ []*run.Report, err error) {
+func (a *app) performOnTargets(e service, f *estateFlags, args []string, p performance) (_ []*run.Report, err error) {
 	target, err := f.read(args...)
 	if err != nil {
 		return nil, err
@@ -55,26 +51,11 @@ func (a *app) performOnTargets(e *engine.Engine, f *estateFlags, args []string, 
 			a.reportUndeclared(commit, target.DeploymentID, f.since)
 		}
 	}
-	if !several {
-		p.start = func(ctx context.Context, control engine.Control) (*run.Report, error) {
-			return start(ctx, targets[0], control)
-		}
-		return a.performAll(p, nil)
+	if p.order.Target = targets[0]; several {
+		p.order.Target, p.order.Targets = engine.Target{}, targets
 	}
-	order, err := e.Order(context.Background(), targets)
-	if err != nil {
-		return nil, err
-	}
-	batch := new(engine.Batch)
-	var parts []part
-	for _, deployment := range order {
-		target := targets[slices.IndexFunc(targets, func(t engine.Target) bool { return t.DeploymentID == deployment.ID })]
-		parts = append(parts, part{deployment, func(ctx context.Context, control engine.Control) (*run.Report, error) {
-			control.Batch = batch
-			return start(ctx, target, control)
-		}})
-	}
-	return a.performAll(p, parts)
+	outcomes, err := a.perform(e, p)
+	return reportsOf(outcomes), err
 }
 
 // expand turns a target whose id is a list of patterns into one for each declared deployment that matches.
@@ -82,7 +63,7 @@ func (a *app) expand(target engine.Target) (targets []engine.Target, several boo
 	if !strings.ContainsAny(target.DeploymentID, "*?[,") {
 		return []engine.Target{target}, false, nil
 	}
-	declared, chosen := a.engine.Declared(), map[string]bool{}
+	declared, chosen := a.repository.Declared(), map[string]bool{}
 	for pattern := range strings.SplitSeq(target.DeploymentID, ",") {
 		matches := matching(declared, pattern)
 		if len(matches) == 0 {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -12,7 +10,6 @@ import (
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/engine"
-	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/plugins/terraform"
 )
 
@@ -53,20 +50,17 @@ func (f *moduleFlags) read(args []string) (target engine.Target, node string, er
 	return target, args[last], err
 }
 
-func (a *app) performSilently(flags *taskFlags, work func(context.Context, engine.Control) error) error {
-	return a.perform(performance{
-		flags: &flags.runFlags, mode: display.Silent, jsonMode: display.Silent,
-		start: func(ctx context.Context, control engine.Control) (*run.Report, error) { return nil, work(ctx, control) },
-	})
+// performSilently shows an order's log and no report, and returns its value.
+func (a *app) performSilently(e service, flags *taskFlags, order engine.Order) (value.Value, error) {
+	outcomes, err := a.perform(e, performance{order: order, flags: &flags.runFlags, mode: display.Silent, jsonMode: display.Silent})
+	if len(outcomes) == 0 {
+		return value.Null(), err
+	}
+	return outcomes[0].Returned, err
 }
 
-func (a *app) runTask(e *engine.Engine, flags *taskFlags, task engine.NodeTask) (returned value.Value, err error) {
-	task.Target.DeploymentID = cmp.Or(task.Target.DeploymentID, flags.deploymentID)
-	err = a.performSilently(flags, func(_ context.Context, control engine.Control) (err error) {
-		returned, err = e.RunTask(task, control)
-		return err
-	})
-	return returned, err
+func (a *app) runTask(e service, flags *taskFlags, task engine.NodeTask) (value.Value, error) {
+	return a.performSilently(e, flags, engine.Order{Action: engine.ActionTask, Target: engine.Target{DeploymentID: flags.deploymentID}, Task: task})
 }
 
 func (a *app) terraformCommand() *cobra.Command {
@@ -84,7 +78,7 @@ and its inputs are stored first, as by an apply.`,
 			return nil
 		},
 	}
-	cmd.RunE = a.withEngine(func(e *engine.Engine, args []string) error {
+	cmd.RunE = a.withHome(func(e *engine.Engine, args []string) error {
 		target, node, err := flags.read(args[:ownArguments(cmd)])
 		if err != nil {
 			return err
@@ -93,10 +87,10 @@ and its inputs are stored first, as by an apply.`,
 			return errors.New("-i needs a blueprint file here; to change the stored inputs, use terrace deployments set-inputs")
 		}
 		args = args[ownArguments(cmd):]
-		returned, err := a.runTask(e, &flags.taskFlags, engine.NodeTask{
-			Node: node, Target: target, Name: "terraform", Task: terraform.CommandTask, Unreviewed: changesResources(args),
+		returned, err := a.performSilently(e, &flags.taskFlags, engine.Order{Action: engine.ActionTask, Target: target, Task: engine.NodeTask{
+			Node: node, Name: "terraform", Task: terraform.CommandTask, Unreviewed: changesResources(args),
 			Inputs: value.Map(value.Entry{Key: "args", Value: value.Strings(args...)}),
-		})
+		}})
 		if code, _ := returned.AsInt(); code != 0 && err == nil {
 			return exitCode(code)
 		}

@@ -19,7 +19,7 @@ func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "backup FILE", Short: "Copy the store to a new file, even while runs are going", Args: cobra.ExactArgs(1),
 		Example: example("backup terrace.backup"),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		RunE: a.withHome(func(e *engine.Engine, args []string) error {
 			config, err := a.config()
 			if err != nil {
 				return err
@@ -57,7 +57,7 @@ func (a *app) gcCommand() *cobra.Command {
 		Long: `Remove the stored files that nothing refers to, the providers and binaries that have
 not been used lately, and old executions with their events. No state is ever removed.`,
 		Example: example("gc --keep-days 7"),
-		RunE: a.withEngine(func(e *engine.Engine, _ []string) error {
+		RunE: a.withHome(func(e *engine.Engine, _ []string) error {
 			config, err := a.config()
 			if err != nil {
 				return err

@@ -1,55 +1,33 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/engine"
-	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/store"
 )
 
 // performance is one run as a command wants it shown.
 type performance struct {
+	order engine.Order
 	flags *runFlags
 	// mode is for text, and jsonMode for JSON.
 	mode, jsonMode display.Mode
-	start          func(context.Context, engine.Control) (*run.Report, error)
 	// present writes the report as text. Without it, the summary is written.
 	present func(*run.Report)
 	// again is the start of the command that takes in changed files, if there is one.
 	again []string
 }
 
-// part is a performance's work on one of several deployments.
-type part struct {
-	deploy.Vertex
-	start func(context.Context, engine.Control) (*run.Report, error)
-}
-
-// outcome is how a part ended. It has no report if nothing began.
-type outcome struct {
-	report *run.Report
-	err    error
-	took   time.Duration
-}
-
-// perform runs something to its end, shows it, and reports its errors.
-func (a *app) perform(p performance) error {
-	_, err := a.performAll(p, nil)
-	return err
-}
-
-// performAll is perform for the parts in turn, or for the performance's own start if there are none.
-func (a *app) performAll(p performance, parts []part) (reports []*run.Report, err error) {
+// perform runs an order to its end, shows it, and reports its errors.
+func (a *app) perform(e service, p performance) (outcomes []engine.Outcome, err error) {
 	a.json = a.json || p.flags.jsonOutput
 	watcher := a.watcher(p)
 	if p.flags.needsApproval && !p.flags.autoApprove && !watcher.CanAsk() {
@@ -58,61 +36,43 @@ func (a *app) performAll(p performance, parts []part) (reports []*run.Report, er
 	if p.flags.options.Parallelism < 0 || p.flags.timeout < 0 {
 		return nil, errors.New("--parallelism and --timeout cannot be negative")
 	}
-	several := parts != nil
-	if !several {
-		parts = []part{{start: p.start}}
-	}
+	several := p.order.Targets != nil
 	control := a.control(p.flags, watcher)
 	guard := guardRun(control.Signals, watcher, seconds(p.flags.timeout))
 	control.Observer = guard.observe(control.Observer)
-	outcomes := runParts(parts, control)
+	outcomes = e.Perform(control.Signals.Interrupt, p.order, control)
 	interrupted, timedOut := guard.stop()
 	watcher.Close()
 
 	for _, ended := range outcomes {
-		if ended.report != nil {
-			reports = append(reports, ended.report)
+		if ended.Report != nil {
 			a.present(p, ended, several)
 		}
-		if ended.err != nil && timedOut {
-			ended.err = fmt.Errorf("%w: the timeout of %s has passed", ended.err, seconds(p.flags.timeout))
+		if ended.Err != nil && timedOut {
+			ended.Err = fmt.Errorf("%w: the timeout of %s has passed", ended.Err, seconds(p.flags.timeout))
 		}
-		if report := ended.report; ended.err != nil && report != nil {
-			ended.err = fmt.Errorf("%s of %s: %w%s", report.WorkflowID, report.DeploymentID, ended.err, a.continuation(p, report, ended.err))
+		if report := ended.Report; ended.Err != nil && report != nil {
+			ended.Err = fmt.Errorf("%s of %s: %w%s", report.WorkflowID, report.DeploymentID, ended.Err, a.continuation(p, report, ended.Err))
 		}
-		err = errors.Join(err, ended.err)
+		err = errors.Join(err, ended.Err)
 	}
-	if several {
+	if reports := reportsOf(outcomes); several && len(reports) > 0 {
 		a.presentTogether(reports)
 	}
 	if interrupted {
 		a.complain(err)
-		return reports, exitCode(exitInterrupted)
+		return outcomes, exitCode(exitInterrupted)
 	}
-	return reports, err
+	return outcomes, err
 }
 
-// runParts leaves out a deployment whose provider did not get through.
-func runParts(parts []part, control engine.Control) (outcomes []outcome) {
-	failed := map[string]bool{}
-	for _, p := range parts {
-		var ended outcome
-		began := time.Now()
-		switch at := slices.IndexFunc(p.DependsOn, func(id string) bool { return failed[id] }); {
-		case at >= 0:
-			ended.err = fmt.Errorf("it was left out, because it depends on %s", p.DependsOn[at])
-		case len(outcomes) > 0 && control.Signals.Stop.Err() != nil:
-			ended.err = run.ErrCancelled
-		default:
-			ended.report, ended.err = p.start(control.Signals.Interrupt, control)
+func reportsOf(outcomes []engine.Outcome) (reports []*run.Report) {
+	for _, ended := range outcomes {
+		if ended.Report != nil {
+			reports = append(reports, ended.Report)
 		}
-		if ended.err != nil && ended.report == nil && p.ID != "" {
-			ended.err = fmt.Errorf("deployment %s: %w", p.ID, ended.err)
-		}
-		ended.took, failed[p.ID] = time.Since(began), ended.err != nil
-		outcomes = append(outcomes, ended)
 	}
-	return outcomes
+	return reports
 }
 
 func seconds(count float64) time.Duration { return time.Duration(count * float64(time.Second)) }
@@ -140,8 +100,8 @@ func (a *app) control(flags *runFlags, watcher *display.Watcher) engine.Control 
 	return control
 }
 
-func (a *app) present(p performance, ended outcome, several bool) {
-	report := ended.report
+func (a *app) present(p performance, ended engine.Outcome, several bool) {
+	report := ended.Report
 	a.ran = p.mode == display.Narrate
 	switch {
 	case a.json && (several || p.jsonMode == display.Events):
@@ -154,7 +114,7 @@ func (a *app) present(p performance, ended outcome, several bool) {
 			a.out.Linef("")
 		}
 	default:
-		a.out.Summary(report, ended.took)
+		a.out.Summary(report, ended.Took)
 	}
 	a.err.Failures(report)
 }
@@ -166,7 +126,7 @@ func (a *app) presentTogether(reports []*run.Report) {
 	}
 	_ = show(a, struct { // reports always encode
 		Deployments []*run.Report `json:"deployments"`
-	}{append([]*run.Report{}, reports...)}, nil)
+	}{reports}, nil)
 }
 
 // continuation tells how to carry on after a run that did not get through.
@@ -177,7 +137,7 @@ func (a *app) continuation(p performance, report *run.Report, err error) string 
 		return ""
 	}
 	place := []string{"-d", report.DeploymentID}
-	for _, flag := range [][]string{{"--home", a.home}, {"--work", a.work}, {"--key-file", a.keyFile}} {
+	for _, flag := range [][]string{{"--server", a.server}, {"--home", a.home}, {"--work", a.work}, {"--key-file", a.keyFile}} {
 		if flag[1] != "" {
 			place = append(place, flag...)
 		}

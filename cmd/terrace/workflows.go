@@ -11,12 +11,12 @@ import (
 func (a *app) workflowsCommand() *cobra.Command {
 	var deploymentID string
 	list := listing(a, &cobra.Command{Use: "list", Short: "List a deployment's workflows", Example: example("workflows list -d dev")},
-		func(e *engine.Engine, _ []string) ([]engine.Workflow, error) { return e.Workflows(deploymentID) }, "name", "unavailable")
+		func(e service, _ []string) ([]engine.Workflow, error) { return e.Workflows(deploymentID) }, "name", "unavailable")
 	requiredDeploymentFlag(list, &deploymentID)
 	get := &cobra.Command{
 		Use: "get WORKFLOW", Short: "Show a workflow's parameters", Example: example("workflows get scale -d dev"),
-		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeFirst(workflowNames),
-		RunE: a.withEngine(func(e *engine.Engine, args []string) error {
+		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeFirst(a.workflowNames),
+		RunE: a.withService(func(e service, args []string) error {
 			workflows, err := e.Workflows(deploymentID)
 			if err != nil {
 				return err

@@ -38,7 +38,7 @@ func New(service func() *engine.Engine, others plugins.RunFunc) plugins.Plugin {
 				if !op.Instance.Properties.Get("client", "host").IsEmpty() {
 					return plugins.Result{}, final(errors.New(`"client" names another manager, and terrace composes only the deployments of its own store`))
 				}
-				c := &call{Operation: op, ctx: ctx, engine: service(), execution: execution, uploads: uploads}
+				c := &call{Operation: op, ctx: ctx, engine: service().Running(execution.ID), execution: execution, uploads: uploads}
 				err := task(c)
 				return c.result, err
 			})

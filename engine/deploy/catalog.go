@@ -26,16 +26,22 @@ type Catalog struct {
 	Plugins Plugins
 	// Borrowed secrets come before the store's.
 	Borrowed *borrow.Secrets
+	*Parsed
+}
 
-	// Stored revisions and definitions never change, so each is parsed once.
-	revisions, definitions sync.Map
+// Parsed holds stored revisions and definitions, which never change, for the catalogs of one store.
+type Parsed struct {
+	revisions   cache[Revision]
+	definitions cache[Definition]
 }
 
 // Revision is a parsed blueprint with its files. Its ID is 0 until it is stored.
 type Revision struct {
 	store.Revision
 	Blueprint *blueprint.Blueprint
-	files     fs.FS
+	// Sent is set if it has just come from another machine, so that its origin means nothing here.
+	Sent  bool
+	files fs.FS
 	// trees holds the trees of imported blueprints, by their ids.
 	trees map[string]string
 }
@@ -77,8 +83,8 @@ func (c *Catalog) Latest(blueprintID string) (*Revision, error) {
 }
 
 func (c *Catalog) revision(id int64) (*Revision, error) {
-	if known, ok := c.revisions.Load(id); ok {
-		return known.(*Revision), nil
+	if known := c.revisions.get(id); known != nil {
+		return known, nil
 	}
 	stored, from, err := storedSource(c.Store, id)
 	if err != nil {
@@ -88,8 +94,7 @@ func (c *Catalog) revision(id int64) (*Revision, error) {
 	if err := revision.parse(c.Store, from); err != nil {
 		return nil, err
 	}
-	c.revisions.Store(id, revision)
-	return revision, nil
+	return c.revisions.add(id, revision), nil
 }
 
 func (r *Revision) parse(s *store.Store, from blueprint.Source) (err error) {
@@ -138,8 +143,8 @@ func storedSource(s *store.Store, id int64) (store.Revision, blueprint.Source, e
 }
 
 func (c *Catalog) definition(id int64) (*Definition, error) {
-	if known, ok := c.definitions.Load(id); ok {
-		return known.(*Definition), nil
+	if known := c.definitions.get(id); known != nil {
+		return known, nil
 	}
 	stored, err := c.Store.Definition(id)
 	if err != nil {
@@ -154,8 +159,7 @@ func (c *Catalog) definition(id int64) (*Definition, error) {
 		return nil, err
 	}
 	definition.ID = id
-	known, _ := c.definitions.LoadOrStore(id, definition)
-	return known.(*Definition), nil
+	return c.definitions.add(id, definition), nil
 }
 
 // Publish stores a revision, if it is new, as a blueprint's latest.

@@ -28,6 +28,8 @@ type Address struct {
 	Path string `json:"path"`
 	// MainFile is the blueprint's name, unless Path is the file itself.
 	MainFile string `json:"main_file"`
+	// Parcel, if set, is what another machine found at Path.
+	Parcel *Parcel `json:"parcel,omitempty"`
 }
 
 // Directory is a blueprint's files on this machine.
@@ -38,10 +40,14 @@ type Directory struct {
 	DefaultID string
 	origin    string
 	scratch   string
+	parcel    *Parcel
 }
 
 // Open finds a blueprint, fetching and unpacking it if need be. Close removes what it fetched.
 func (a Address) Open(ctx context.Context, fetcher source.Fetcher) (*Directory, error) {
+	if p := a.Parcel; p != nil {
+		return &Directory{Path: p.Prefix, MainFile: p.MainFile, DefaultID: p.DefaultID, origin: p.Origin, parcel: p}, nil
+	}
 	d := &Directory{Path: a.Path, MainFile: cmp.Or(a.MainFile, DefaultMainFile)}
 	var err error
 	if d.origin, err = filepath.Abs(a.Path); err != nil {
@@ -135,13 +141,7 @@ func (d *Directory) Source(ctx context.Context, files fs.FS, fetcher source.Fetc
 		from.Prefix = d.Path
 	}
 	from.Fetch = func(location string) (data []byte, err error) {
-		address := location
-		if !strings.Contains(location, "://") && !filepath.IsAbs(location) {
-			if address, err = filepath.Abs(filepath.Join(d.Path, location)); err != nil {
-				return nil, err
-			}
-		}
-		if data, err = fetcher.Read(ctx, source.Location{Address: address}); err == nil {
+		if data, err = d.readImport(ctx, fetcher, location); err == nil {
 			imports.Files[location] = data
 		}
 		return data, err
@@ -162,6 +162,21 @@ func (d *Directory) Source(ctx context.Context, files fs.FS, fetcher source.Fetc
 	return from
 }
 
+func (d *Directory) readImport(ctx context.Context, fetcher source.Fetcher, location string) (_ []byte, err error) {
+	local := !strings.Contains(location, "://")
+	switch {
+	case d.parcel != nil && d.parcel.Imports[location] != nil:
+		return d.parcel.Imports[location], nil
+	case d.parcel != nil && local:
+		return nil, fs.ErrNotExist
+	case local && !filepath.IsAbs(location):
+		if location, err = filepath.Abs(filepath.Join(d.Path, location)); err != nil {
+			return nil, err
+		}
+	}
+	return fetcher.Read(ctx, source.Location{Address: location})
+}
+
 // Read takes a blueprint's whole directory into the store and parses that copy.
 // It also returns the blueprint's default id.
 func (c *Catalog) Read(ctx context.Context, a Address) (_ *Revision, defaultID string, err error) {
@@ -170,9 +185,9 @@ func (c *Catalog) Read(ctx context.Context, a Address) (_ *Revision, defaultID s
 		return nil, "", err
 	}
 	defer func() { err = errors.Join(err, d.Close()) }()
-	revision := &Revision{Revision: store.Revision{MainFile: d.MainFile, Origin: d.origin}}
-	if revision.Tree, err = source.Snapshot(c.Store, d.Path, c.Fetcher.Exclude...); err != nil {
-		return nil, "", fmt.Errorf("cannot take in the blueprint's directory: %w", err)
+	revision := &Revision{Revision: store.Revision{MainFile: d.MainFile, Origin: d.origin}, Sent: d.parcel != nil}
+	if revision.Tree, err = d.snapshot(c.Store, c.Fetcher); err != nil {
+		return nil, "", err
 	}
 	tree, err := source.Load(c.Store, revision.Tree)
 	if err != nil {

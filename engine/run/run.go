@@ -46,6 +46,8 @@ type Options struct {
 
 // Observer watches a run. Any field may be nil. Event and Progress are never called concurrently.
 type Observer struct {
+	// Queued is told of an execution that is stored and waits for its turn.
+	Queued func(store.Execution)
 	// Begin is told of the execution before anything happens in it.
 	Begin    func(store.Execution)
 	Event    func(store.Event)

@@ -9,8 +9,6 @@ import (
 	"github.com/terrace/terrace/plugins"
 )
 
-const unchanged = "its source, inputs and settings are as last applied"
-
 // installFetching fetches again only until the module has been applied whole,
 // so that mending a source lets a failed install go on.
 func (s *session) installFetching() fetching {
@@ -72,12 +70,8 @@ func (s *session) update(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	switch same, err := s.isUnchanged(ctx, m); {
-	case err != nil:
+	if skipped, err := s.skipUnchanged(ctx, m); skipped || err != nil {
 		return err
-	case same:
-		s.result.Skipped = unchanged
-		return nil
 	}
 	return s.converge(ctx, fetchLocal)
 }

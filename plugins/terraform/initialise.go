@@ -37,18 +37,29 @@ func (s *session) initialise(ctx context.Context, again bool, backendConfig []st
 	if err != nil {
 		return err
 	}
-	flags = append(flags, pluginFlags...)
+	return s.runInit(ctx, append(flags, pluginFlags...), env)
+}
+
+// withoutBackend is the flag of an init that only sees to providers and children.
+const withoutBackend = "-backend=false"
+
+// runInit runs an init that chooses providers, unless another has done the same.
+func (s *session) runInit(ctx context.Context, flags, env []string) error {
+	plain := len(flags)+len(env) == 0 && s.work.backendKind() == "" || slices.Equal(flags, []string{withoutBackend})
+	return s.prepare(ctx, plain, func() error { return s.initWithCache(ctx, flags, env, s.preinstalling(flags)) })
+}
+
+func (s *session) initWithCache(ctx context.Context, flags, env []string, verifier *providers.Verifier) error {
+	w := s.work
 	init := func(cacheEnv []string) error {
-		return w.despiteNeighbours(ctx, func() error { return w.tf.Init(ctx, flags, append(env, cacheEnv...)) })
+		return w.despiteNeighbours(ctx, func() error { return w.tf.Init(ctx, flags, slices.Concat(env, cacheEnv)) })
 	}
 	if slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "-plugin-dir") }) {
-		return s.prepare(ctx, false, func() error { return init(nil) })
+		return init(nil)
 	}
-	return s.prepare(ctx, len(flags)+len(env) == 0, func() error {
-		return s.providers.Serve(ctx, providers.Init{
-			Private: s.dir.Private("providers"), LockFile: w.layout.Root(workdir.LockFile), Names: w.config.Providers(),
-			Work: s.dir, Verifier: s.preinstalling(flags), Run: init,
-		})
+	return s.providers.Serve(ctx, providers.Init{
+		Private: s.dir.Private("providers"), LockFile: w.layout.Root(workdir.LockFile), Names: w.config.Providers(),
+		Work: s.dir, Verifier: verifier, Run: init,
 	})
 }
 

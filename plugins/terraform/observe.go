@@ -59,12 +59,25 @@ func (s *session) openRecordedBackend(ctx context.Context) error {
 	if was.Backend == "" {
 		return nil
 	}
-	if m, err := s.locating(ctx); err == nil && s.open(ctx, m) == nil {
+	if m, err := s.locating(ctx); err == nil && s.openToObserve(ctx, m) == nil {
 		if is := s.work.place(); is.SameLocation(was) || is.Backend != "" && is.Lineage == was.Lineage && is.Serial >= was.Serial {
 			return nil
 		}
 	}
 	return s.openUnguarded(ctx)
+}
+
+// openToObserve leaves the providers out, unless the state's secrets or null outputs can only be told with them.
+func (s *session) openToObserve(ctx context.Context, m *module) error {
+	if err := s.glance(ctx, m); err != nil || !s.work.stateOnly {
+		return err
+	}
+	state := s.work.state
+	lacksOutput := slices.ContainsFunc(m.config.Outputs, func(name string) bool { return state.OutputValues[name] == nil })
+	if !listsSecrets(state) && s.lacksSchema(state.Types()) || lacksOutput && !s.isWhollyApplied() {
+		return s.open(ctx, m)
+	}
+	return nil
 }
 
 // openUnrecordedBackend opens nothing if nobody else can have applied the module.
@@ -159,6 +172,15 @@ func (s *session) mustFetchAgain(policy fetching) bool {
 	return !policy.coversSource(from) || slices.ContainsFunc(s.work.settings.VariableFiles, func(address string) bool { return !policy.covers(address) })
 }
 
+// skipUnchanged reports whether there is nothing to do for a module, and if so says why in the result.
+func (s *session) skipUnchanged(ctx context.Context, m *module) (bool, error) {
+	same, err := s.isUnchanged(ctx, m)
+	if same {
+		s.result.Skipped = "its source, inputs and settings are as last applied"
+	}
+	return same, err
+}
+
 // isUnchanged reports whether a module and its state are as they were last applied.
 func (s *session) isUnchanged(ctx context.Context, m *module) (bool, error) {
 	// What a module reads from another state is an input that no record holds.
@@ -168,6 +190,6 @@ func (s *session) isUnchanged(ctx context.Context, m *module) (bool, error) {
 	if s.record.Place.Backend == "" {
 		return true, nil
 	}
-	err := s.open(ctx, m)
+	err := s.glance(ctx, m)
 	return err == nil && !s.changedElsewhere(), err
 }

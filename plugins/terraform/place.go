@@ -24,14 +24,16 @@ import (
 func (s *session) findState(ctx context.Context) error {
 	w := s.work
 	var backend report.Backend
-	noted, err := os.ReadFile(w.layout.Root(path.Join(workdir.DataDir, workdir.StateFile)))
+	noted, err := os.ReadFile(w.layout.BackendNote())
 	if err == nil {
 		backend, err = report.ParseBackend(noted)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot tell which backend init chose: %w", err)
 	}
-	w.noted = backend
+	if w.noted = backend; w.note.Key != "" {
+		w.note.Text = string(noted)
+	}
 	workspace := w.settings.Workspace
 	key, usual, below := "path", workdir.StateFile, ""
 	if workspace != settings.DefaultWorkspace {
@@ -41,8 +43,8 @@ func (s *session) findState(ctx context.Context) error {
 	case backend.Kind != "" && (backend.Kind != "local" || path.IsAbs(local)):
 		w.backend = backend.Location(w.getenv)
 		if workspace != settings.DefaultWorkspace && !w.hasNoDefaultWorkspace() {
-			existing, err := w.tf.Workspaces(ctx)
-			if err != nil {
+			var existing []string
+			if err := w.despiteNeighbours(ctx, func() (err error) { existing, err = w.tf.Workspaces(ctx); return err }); err != nil {
 				return err
 			}
 			w.noWorkspace = !slices.Contains(existing, workspace)
@@ -57,7 +59,7 @@ func (s *session) findState(ctx context.Context) error {
 		}
 	}
 	if w.backend == "" {
-		w.statePath = w.layout.StatePath(workspace)
+		w.statePath, w.note = w.layout.StatePath(workspace), record.BackendNote{}
 	}
 	if workspace != settings.DefaultWorkspace {
 		w.tf.Job.Env = append(w.tf.Job.Env, "TF_WORKSPACE="+workspace)
@@ -98,7 +100,7 @@ func (s *session) readState(ctx context.Context) (err error) {
 	case w.noWorkspace:
 		w.state = report.State{}
 	case w.backend != "":
-		w.state, err = w.tf.PullState(ctx)
+		err = w.despiteNeighbours(ctx, func() (err error) { w.state, err = w.tf.PullState(ctx); return err })
 	default:
 		if w.state, err = s.storedState(); err == nil && w.state.Encrypted != "" {
 			err = s.decryptState(ctx)

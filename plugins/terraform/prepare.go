@@ -26,7 +26,7 @@ type thrift struct {
 
 // prepare initialises the module that is laid out, unless the execution knows
 // what that would make, and decides which of its providers may be kept running.
-// plain says that the init has no flags or variables of its own.
+// plain says that the init reaches no backend, and has no flags or variables of its own.
 func (s *session) prepare(ctx context.Context, plain bool, init func() error) error {
 	w := s.work
 	s.stopProviders()

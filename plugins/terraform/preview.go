@@ -90,12 +90,8 @@ func (s *session) previewWith(ctx context.Context, policy fetching) error {
 		return err
 	}
 	if s.op.SkipUnchanged {
-		switch same, err := s.isUnchanged(ctx, m); {
-		case err != nil:
+		if skipped, err := s.skipUnchanged(ctx, m); skipped || err != nil {
 			return err
-		case same:
-			s.result.Skipped = unchanged
-			return nil
 		}
 	}
 	s.result.Plan.StateLocation = cmp.Or(s.result.Plan.StateLocation, m.presumedLocation())

@@ -56,7 +56,7 @@ func sensitiveNames(name string, given value.Value) []string {
 
 // learnSchema asks the providers which attributes of some types are sensitive, unless the record knows.
 func (s *session) learnSchema(ctx context.Context, types []string) error {
-	if !slices.ContainsFunc(types, func(name string) bool { return s.record.Schema[name] == nil }) {
+	if !s.lacksSchema(types) {
 		return nil
 	}
 	return s.reading(ctx, func() error {
@@ -72,10 +72,19 @@ func (s *session) learnSchema(ctx context.Context, types []string) error {
 	})
 }
 
+func (s *session) lacksSchema(types []string) bool {
+	return slices.ContainsFunc(types, func(name string) bool { return s.record.Schema[name] == nil })
+}
+
+func listsSecrets(state report.State) bool {
+	writer, err := version.NewVersion(state.Writer)
+	return err == nil && !writer.LessThan(version.Must(version.NewVersion(listsSecretsSince)))
+}
+
 // published returns the state with its secrets marked.
 func (s *session) published(ctx context.Context) (report.Published, error) {
 	state := s.work.state
-	if writer, err := version.NewVersion(state.Writer); err != nil || writer.LessThan(version.Must(version.NewVersion(listsSecretsSince))) {
+	if !listsSecrets(state) {
 		if err := s.learnSchema(ctx, state.Types()); err != nil {
 			return report.Published{}, err
 		}

@@ -75,7 +75,7 @@ func (s *session) restorePlan(ctx context.Context, name string) (*plan, error) {
 	}
 	moved := m.Changes(&saved.Snapshot)
 	if len(moved) == 0 {
-		if err := s.openWith(ctx, m, saved.Snapshot.Generated); err != nil {
+		if err := s.openWith(ctx, m, saved.Snapshot.Generated, false); err != nil {
 			return nil, err
 		}
 		if s.work.place() != saved.Place {

@@ -162,6 +162,7 @@ func (s *session) beginChange(ctx context.Context, overwrite bool) error {
 // attempt returns the snapshot of what is laid out, with the files generated so far.
 func (s *session) attempt() (*record.Snapshot, error) {
 	snapshot := s.work.Snapshot
+	snapshot.Backend = s.work.note
 	var err error
 	snapshot.Generated, err = s.layout.Keep(s.op.Keeper)
 	return &snapshot, err

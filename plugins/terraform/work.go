@@ -35,7 +35,10 @@ type work struct {
 	backend, statePath string
 	// noted is the backend as init took it.
 	noted report.Backend
-	state report.State
+	// note is that as text, for the next run. stateOnly is set if the directory lacks its providers.
+	note      record.BackendNote
+	stateOnly bool
+	state     report.State
 	// noWorkspace is set if the backend lacks the workspace, and adopting if state is that of state_file.
 	noWorkspace, adopting bool
 
@@ -47,19 +50,29 @@ type work struct {
 
 // open makes s.work serve a module, with the files that earlier runs generated.
 func (s *session) open(ctx context.Context, m *module) error {
-	if w := s.work; w != nil && !w.spoilt && w.Source == m.Source && w.Matches(&m.Snapshot) {
-		if m.Binary.Prefer == "" {
-			m.Binary.Prefer = w.Binary.Prefer
-		}
-		if reflect.DeepEqual(w.Binary, m.Binary) {
-			w.module = m
-			return nil
-		}
+	if s.serves(m) {
+		return nil
 	}
-	return s.openWith(ctx, m, s.generated())
+	return s.openWith(ctx, m, s.generated(), false)
 }
 
-func (s *session) openWith(ctx context.Context, m *module, generated record.Generated) (err error) {
+// serves reports whether what is open will do for a module, and if so makes it that module's.
+func (s *session) serves(m *module) bool {
+	w := s.work
+	if w == nil || w.spoilt || w.stateOnly || w.Source != m.Source || !w.Matches(&m.Snapshot) {
+		return false
+	}
+	if m.Binary.Prefer == "" {
+		m.Binary.Prefer = w.Binary.Prefer
+	}
+	if !reflect.DeepEqual(w.Binary, m.Binary) {
+		return false
+	}
+	w.module = m
+	return true
+}
+
+func (s *session) openWith(ctx context.Context, m *module, generated record.Generated, stateOnly bool) (err error) {
 	s.work = nil
 	defer func() {
 		if err != nil {
@@ -75,14 +88,14 @@ func (s *session) openWith(ctx context.Context, m *module, generated record.Gene
 	}
 	s.warnOfDroppedVariables()
 	s.borrowFiles()
-	if err := s.initialise(ctx, false, nil); err != nil {
+	if err := s.initialiseInParts(ctx, stateOnly); err != nil {
 		return err
 	}
 	if err := s.findState(ctx); err != nil {
 		return err
 	}
-	if s.work.requireLeftovers() {
-		return s.openWith(ctx, m, generated)
+	if !s.work.stateOnly && s.work.requireLeftovers() {
+		return s.openWith(ctx, m, generated, false)
 	}
 	if doubt := s.doubt(); doubt != "" {
 		s.op.Log(plugins.Warn, doubt)

@@ -23,7 +23,8 @@ CREATE TABLE blueprints (
   id          TEXT PRIMARY KEY,
   revision_id INTEGER NOT NULL REFERENCES revisions,
   created_at  INTEGER NOT NULL,
-  updated_at  INTEGER NOT NULL
+  updated_at  INTEGER NOT NULL,
+  created_by  TEXT NOT NULL
 );
 
 CREATE TABLE definitions (
@@ -39,7 +40,8 @@ CREATE TABLE deployments (
   display_name     TEXT NOT NULL,
   sealed_concealed BLOB NOT NULL,
   created_at       INTEGER NOT NULL,
-  updated_at       INTEGER NOT NULL
+  updated_at       INTEGER NOT NULL,
+  created_by       TEXT NOT NULL
 );
 
 CREATE TABLE labels (
@@ -76,6 +78,7 @@ CREATE TABLE instances (
   sealed_system         BLOB NOT NULL,
   sealed_record         BLOB,
   live                  BOOLEAN NOT NULL DEFAULT FALSE,
+  version               INTEGER NOT NULL DEFAULT 1,
   state_location        TEXT UNIQUE
 );
 CREATE INDEX instances_by_deployment ON instances (deployment_id, node_id);
@@ -91,6 +94,7 @@ CREATE TABLE states (
   resources     INTEGER NOT NULL,
   checkpoint    BOOLEAN NOT NULL,
   created_at    INTEGER NOT NULL,
+  created_by    TEXT NOT NULL,
   sealed_data   BLOB NOT NULL
 );
 CREATE INDEX states_by_instance ON states (instance_id, id);
@@ -105,12 +109,14 @@ CREATE TABLE executions (
   status         TEXT NOT NULL,
   dry_run        BOOLEAN NOT NULL,
   created_at     INTEGER NOT NULL,
+  created_by     TEXT NOT NULL,
   started_at     INTEGER,
   ended_at       INTEGER,
   sealed_request BLOB NOT NULL,
   sealed_error   BLOB NOT NULL
 );
 CREATE INDEX executions_by_deployment ON executions (deployment_id, number);
+CREATE INDEX executions_active ON executions (deployment_id, number) WHERE ended_at IS NULL;
 
 CREATE TABLE journal (
   execution_id TEXT NOT NULL REFERENCES executions (id) ON DELETE CASCADE,
@@ -139,5 +145,6 @@ CREATE TABLE secrets (
   hidden       BOOLEAN NOT NULL,
   created_at   INTEGER NOT NULL,
   updated_at   INTEGER NOT NULL,
-  sealed_value BLOB NOT NULL
+  sealed_value BLOB NOT NULL,
+  created_by   TEXT NOT NULL
 );

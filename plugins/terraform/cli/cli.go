@@ -39,6 +39,8 @@ type Terraform struct {
 	Starting func(name string)
 	// Providers, if set, are kept running for the commands that use providers.
 	Providers *kept.Providers
+	// StandIns, if set, is the environment that spares the commands which only read a backend from reading providers.
+	StandIns []string
 	// Overridden is set once init has said that the user's settings replace some provider's program.
 	Overridden bool
 
@@ -77,6 +79,9 @@ func (t *Terraform) Streams() bool { return t.Binary.AtLeast("0.15.3") }
 var attaching = []string{"plan", "apply", "show", "refresh", "import", "validate", "providers", "state pull"}
 
 func (t *Terraform) run(ctx context.Context, c call) (answer, error) {
+	if t.StandIns != nil && (c.name == "state pull" || c.name == "workspace list") {
+		return t.supervise(ctx, c, kept.Attachment{Env: t.StandIns})
+	}
 	if ctx.Err() != nil || !slices.Contains(attaching, c.name) {
 		return t.supervise(ctx, c, kept.Attachment{})
 	}

@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -51,6 +52,29 @@ func TestSingleConfiguration(t *testing.T) {
 	}
 }
 
+func backend(key string) string { return "terraform {\n backend \"s3\" { key = \"" + key + "\" }\n}\n" }
+
+func TestBackendBlocks(t *testing.T) {
+	seen := map[string]bool{}
+	for _, files := range [][]string{
+		{"a.tf", backend("a")}, {"a.tf", backend("b")}, {"z.tf", backend("a"), "a_override.tf", backend("b")},
+		{"z.tf", backend("a"), "a_override.tf", backend("c")}, {"z.tf", backend("b"), "a_override.tf", backend("a")},
+		{"a.tf.json", `{"terraform": {"backend": {"s3": {"key": "a"}}}}`}, {"a.tf.json", `{"terraform": {"backend": {"s3": {"key": "b"}}}}`},
+	} {
+		blocks, constant := loadPairs(files...).BackendBlocks()
+		text := strings.Join(blocks, "|")
+		if seen[text] || !constant {
+			t.Errorf("%q is not constant, or is spelt as another: %s", files, text)
+		}
+		seen[text] = true
+	}
+	for _, text := range []string{backend("${local.a}"), backend(`${file("a")}`), backend("${path.cwd}"), "terraform {\n cloud {}\n}"} {
+		if _, constant := loadPairs("a.tf", text).BackendBlocks(); constant {
+			t.Errorf("%q counts as constant", text)
+		}
+	}
+}
+
 func TestNeeds(t *testing.T) {
 	const base = `resource "google_a" "a" { provider = google-beta }` + "\n"
 	seen := map[string]string{}
@@ -69,7 +93,13 @@ func TestNeeds(t *testing.T) {
 	if more, ok := seen[loadPairs("b.tf", base+`resource "google_b" "b" { provider = google-beta }`).Needs()]; !ok || more != "" {
 		t.Error("another resource of the same provider changes the digest")
 	}
-	for _, text := range []string{"terraform {\n backend \"s3\" {}\n}", "terraform {\n cloud {}\n}", `module "a" { source = "a/b/c" }`, "resource {{"} {
+	if more, ok := seen[loadPairs("a.tf", base+backend("a"), "b_override.tf", backend("b")).Needs()]; !ok || more != "" {
+		t.Error("a backend changes the digest")
+	}
+	if loadPairs("a.tf", base, "b_override.tf", backend("b")+base).Needs() != "" {
+		t.Error("an override of more than the backend has a digest")
+	}
+	for _, text := range []string{"terraform {\n cloud {}\n}", `module "a" { source = "a/b/c" }`, "resource {{"} {
 		if loadPairs("a.tf", text).Needs() != "" {
 			t.Errorf("%q has a digest", text)
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// Needs digests all that init acts on, so that two modules with one digest get
-// the same providers and children. It is empty for a module whose init does
-// more, such as reaching a backend or downloading a module, and in any doubt.
+// Needs digests all that init acts on but the backend, so that two modules with one
+// digest get the same providers and children. It is empty for a module whose init
+// does more, such as downloading a module, and in any doubt.
 func (m *Module) Needs() string {
 	digest, family := sha256.New(), m.family()
 	for _, member := range family {
@@ -33,29 +33,43 @@ func (m *Module) Needs() string {
 
 func (m *Module) needs() (facts []string, plain bool) {
 	for _, f := range m.files {
+		if f.onlySetsBackend() {
+			continue
+		}
 		// What an override file takes away cannot be told from a list of what is there.
 		if strings.Contains(f.name, "override.") || strings.Contains(f.name, ".tofu") {
 			return nil, false
 		}
 		for _, block := range blocksOf(f.body, map[string]int{"terraform": 0}) {
-			if !onlyRequires(block.Body) {
+			if !holdsOnly(block.Body, "required_version", "required_providers", "backend") {
 				return nil, false
 			}
-			eachExpression(block.Body, "", func(name string, expr hcl.Expression) { facts = append(facts, name+"="+f.source(expr)) })
+			eachExpression(block.Body, "", func(name string, expr hcl.Expression) {
+				if top, _, _ := strings.Cut(name, "."); top != "backend" {
+					facts = append(facts, name+"="+f.source(expr))
+				}
+			})
 		}
 		facts = append(facts, f.providerUses(f.body)...)
 	}
 	return facts, true
 }
 
-func onlyRequires(settings hcl.Body) bool {
-	names := slices.Collect(maps.Keys(attributesOf(settings)))
-	if native, ok := settings.(*hclsyntax.Body); ok {
+// onlySetsBackend leaves out OpenTofu's own files, since one of those hides its namesake.
+func (f file) onlySetsBackend() bool {
+	setsMore := func(block *hcl.Block) bool { return !holdsOnly(block.Body, "backend") }
+	return strings.HasSuffix(f.name, ".tf") && holdsOnly(f.body, "terraform") &&
+		!slices.ContainsFunc(blocksOf(f.body, map[string]int{"terraform": 0}), setsMore)
+}
+
+func holdsOnly(body hcl.Body, allowed ...string) bool {
+	names := slices.Collect(maps.Keys(attributesOf(body)))
+	if native, ok := body.(*hclsyntax.Body); ok {
 		for _, block := range native.Blocks {
 			names = append(names, block.Type)
 		}
 	}
-	return !slices.ContainsFunc(names, func(name string) bool { return name != "required_version" && name != "required_providers" })
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(allowed, name) })
 }
 
 func (f file) source(expr hcl.Expression) string { return string(expr.Range().SliceBytes(f.text)) }

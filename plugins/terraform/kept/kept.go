@@ -83,7 +83,7 @@ type Attachment struct {
 
 // Attach starts the providers for a command with an environment, unless they are running with the same.
 func (p *Providers) Attach(ctx context.Context, env []string, applying bool) Attachment {
-	if p == nil || forbidden(env) {
+	if p == nil || Forbidden(env) {
 		return Attachment{}
 	}
 	withheld := applying && p.Provisions
@@ -101,8 +101,9 @@ func (p *Providers) Attach(ctx context.Context, env []string, applying bool) Att
 	return p.attached
 }
 
-// forbidden also tells a user who attaches providers of their own, or who wants logs, which pass through Terraform.
-func forbidden(env []string) bool {
+// Forbidden reports whether an environment has turned the [Switch] off. It also tells a
+// user who attaches providers of their own, or who wants logs, which pass through Terraform.
+func Forbidden(env []string) bool {
 	values := map[string]string{}
 	for _, entry := range env {
 		name, text, _ := strings.Cut(entry, "=")
@@ -129,10 +130,7 @@ func (p *Providers) estimate(packages []providers.Package) int64 {
 
 func (p *Providers) start(ctx context.Context, packages []providers.Package) {
 	// Unasked, a provider formats every trace message for Terraform to throw away.
-	p.attached.Env = []string{"TF_LOG_SDK=off"}
-	if !slices.ContainsFunc(p.env, func(entry string) bool { return strings.HasPrefix(entry, "GOGC=") }) {
-		p.attached.Env = append(p.attached.Env, "GOGC=400")
-	}
+	p.attached.Env = append(lazyCollector(p.env), "TF_LOG_SDK=off")
 	if len(packages) == 0 {
 		return
 	}
@@ -160,9 +158,32 @@ func (p *Providers) start(ctx context.Context, packages []providers.Package) {
 		}
 	}
 	if len(reattach) > 0 {
-		text, _ := json.Marshal(reattach) // numbers and strings always encode
-		p.attached = Attachment{append(p.attached.Env, reattachVariable+"="+string(text)), p.watchdog.path}
+		p.attached = Attachment{append(p.attached.Env, reattachEntry(reattach)), p.watchdog.path}
 	}
+}
+
+func lazyCollector(env []string) []string {
+	if slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "GOGC=") }) {
+		return nil
+	}
+	return []string{"GOGC=400"}
+}
+
+func reattachEntry(byAddress map[string]reattachment) string {
+	text, _ := json.Marshal(byAddress) // numbers and strings always encode
+	return reattachVariable + "=" + string(text)
+}
+
+// StandIns returns what to add to an environment so that Terraform takes some providers
+// for running, and neither installs nor reads them. It suits only a command that calls none.
+func StandIns(addresses []string, work workdir.Dir, env []string) []string {
+	absent := reattachment{Protocol: "grpc", ProtocolVersion: 5, Test: true}
+	absent.Addr.Network, absent.Addr.String = "unix", work.Private("absent")
+	byAddress := map[string]reattachment{}
+	for _, address := range addresses {
+		byAddress[address] = absent
+	}
+	return append(lazyCollector(env), reattachEntry(byAddress))
 }
 
 // Stop ends the providers, and returns what they printed if they had crashed.

@@ -55,6 +55,14 @@ type Snapshot struct {
 	LockFile      File        `json:"lock_file,omitzero"`
 	Binary        binary.Spec `json:"binary,omitzero"`
 	Generated     Generated   `json:"generated,omitzero"`
+	Backend       BackendNote `json:"backend,omitzero"`
+}
+
+// BackendNote is the file in which init wrote down a backend's settings, credentials included.
+type BackendNote struct {
+	// Key digests all that decided the text.
+	Key  string `json:"key"`
+	Text string `json:"text"`
 }
 
 // Source is a stored tree, and the root module's directory in it.

@@ -132,6 +132,9 @@ func (l *Layout) link(reach config.Reach, dir string) error {
 // Root returns the path of a file of the root module.
 func (l *Layout) Root(name string) string { return l.Dir.Tree(path.Join(l.Source.Root, name)) }
 
+// BackendNote returns the path of the file in which init notes the backend's settings.
+func (l *Layout) BackendNote() string { return l.Root(path.Join(DataDir, StateFile)) }
+
 // inRoot returns a file's path from the root module, if it is below that.
 func inRoot(root, name string) (string, bool) {
 	if root == "." {

@@ -1,0 +1,33 @@
+package engine
+
+import (
+	"github.com/terrace/terrace/engine/borrow"
+	"github.com/terrace/terrace/store"
+)
+
+// Caller is someone who uses an engine through a server.
+type Caller struct {
+	// Name is what their changes are recorded under.
+	Name string
+	// Repository is what their checkout declares.
+	Repository Repository
+}
+
+// For returns a view of the engine that acts for a caller. It needs no closing.
+func (e *Engine) For(caller Caller) *Engine {
+	view, catalog := *e, *e.catalog
+	view.config.Repository, view.store, view.catalog = caller.Repository, e.store.As(caller.Name), &catalog
+	catalog.Store, catalog.Borrowed = view.store, borrow.New(caller.Repository.Secrets, e.store.Fingerprint)
+	return &view
+}
+
+// Running returns the view of the engine on which an execution runs, so that its components act for the same caller.
+func (e *Engine) Running(executionID string) *Engine {
+	if view, ok := e.running.Load(executionID); ok {
+		return view.(*Engine)
+	}
+	return e
+}
+
+// Store returns the engine's store, for what a server keeps beside deployments.
+func (e *Engine) Store() *store.Store { return e.store }
