@@ -23,6 +23,9 @@
 //	providers                have $ENGINE find our shell and multiverse providers, and no others
 //	gocache                  let scripts run Go programs without compiling the standard library
 //	unrecorded TEXT          assert that no record in the store holds the text, even when decrypted
+//	server [FLAG...]         start terrace server as the job "server", and set $SERVER and, the first time, $TOKEN
+//	remote                   have later commands talk to that server, with $TOKEN
+//	request STATUS METHOD PATH [BODY|@FILE]   ask that server, with $TOKEN, and put the answer in stdout
 //	await FILE               wait until a file exists
 //	spawn [-tty] JOB PROGRAM ...   start a program, on a pseudo-terminal if asked
 //	expect JOB PATTERN       wait until its output, after the last match, matches

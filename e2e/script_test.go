@@ -51,6 +51,7 @@ func runScripts(t *testing.T, topic, engine string) {
 			"serve": takes(1, serve), "postgres": takes(0, startPostgres), "unrecorded": takes(1, unrecorded), "absent": takes(2, absent), "await": takes(1, await),
 			"spawn": takes(2, spawn), "expect": takes(2, expect), "send": takes(2, send), "signal": takes(2, sendSignal),
 			"providers": takes(0, useOwnProviders), "gocache": takes(0, shareGoCache),
+			"server": takes(0, startServer), "remote": takes(0, goRemote), "request": takes(3, request),
 			"registry": takes(2, serveRegistry), "hangup": takes(1, hangUp), "reap": takes(2, reap),
 		}),
 	})

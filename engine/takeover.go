@@ -77,6 +77,12 @@ func (a *Abandoned) GiveUp() error {
 func (a *Abandoned) CarryOn(ctx context.Context, order *Order, control Control) Outcome {
 	e := a.engine.For(Caller{Name: a.CreatedBy})
 	control.Queue = true
+	// A server that was stopped in good order was not brought down by the run.
+	if a.execution.Status != store.Cancelled {
+		if err := e.store.Write(func(tx *store.Tx) error { return tx.SetTakeovers(a.ExecutionID, a.Takeovers+1) }); err != nil {
+			return Outcome{Err: err}
+		}
+	}
 	if a.execution.StartedAt.IsZero() && order != nil {
 		control.ExecutionID = a.ExecutionID
 		if err := e.store.Write(func(tx *store.Tx) error { return tx.RequeueExecution(a.ExecutionID) }); err != nil {

@@ -22,6 +22,7 @@ import (
 	"github.com/terrace/terrace/plugins/scripted"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/plugins/terraform"
+	"github.com/terrace/terrace/server/access"
 )
 
 // app holds the global flags, and wires the parts together.
@@ -101,10 +102,18 @@ func (a *app) close() (err error) {
 	return err
 }
 
+func (a *app) service() (service, error) {
+	e, err := a.open()
+	if err != nil {
+		return nil, err
+	}
+	return homeService{e, access.Tokens{Store: e.Store()}}, nil
+}
+
 // withService makes a command's body out of one that works the same on the home and on a server.
 func (a *app) withService(body func(e service, args []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) error {
-		e, err := a.open()
+		e, err := a.service()
 		if err != nil {
 			return err
 		}

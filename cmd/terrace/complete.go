@@ -55,7 +55,7 @@ func (a *app) complete(names nameSource) cobra.CompletionFunc {
 		if _, err := os.Stat(filepath.Join(config.Home, store.FileName)); err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		e, err := a.open()
+		e, err := a.service()
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}

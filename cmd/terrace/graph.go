@@ -44,7 +44,7 @@ func (a *app) graphCommand() *cobra.Command {
 
 func (a *app) graph(at deploy.Address, deploymentID string) ([]deploy.Vertex, error) {
 	if deploymentID != "" {
-		e, err := a.open()
+		e, err := a.service()
 		if err != nil {
 			return nil, err
 		}

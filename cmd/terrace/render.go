@@ -42,7 +42,7 @@ secrets. Nothing of the deployment changes.`,
 }
 
 // render works beside the directory, so that a failure leaves nothing half written.
-func (a *app) render(e service, flags *taskFlags, target engine.Target, node, to string) (err error) {
+func (a *app) render(e *engine.Engine, flags *taskFlags, target engine.Target, node, to string) (err error) {
 	if entries, err := os.ReadDir(to); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s exists and is not an empty directory; name a new one", to)
 	}
@@ -85,7 +85,7 @@ func (a *app) render(e service, flags *taskFlags, target engine.Target, node, to
 }
 
 // soleModule refuses a node with several instances, since each has a state of its own.
-func soleModule(e service, deploymentID, node string) (workflow.Filter, error) {
+func soleModule(e nodeService, deploymentID, node string) (workflow.Filter, error) {
 	instances, _ := e.NodeInstances(deploymentID, "") // the deployment need not exist
 	var ids []string
 	for _, i := range instances {

@@ -44,6 +44,9 @@ func (a *app) root() *cobra.Command {
 			a.blueprintsCommand(), a.deploymentsCommand(), a.executionsCommand(), a.eventsCommand(), a.workflowsCommand(),
 			a.nodesCommand(), a.instancesCommand(), a.resourcesCommand(), a.secretsCommand(), a.stateCommand(),
 		}},
+		{"For teams", []*cobra.Command{
+			a.serverCommand(), a.tokensCommand(), a.auditCommand(),
+		}},
 		{"Upkeep", []*cobra.Command{
 			a.terraformCommand(), a.lockCommand(), a.renderCommand(), a.backupCommand(), a.restoreCommand(), a.gcCommand(), a.versionCommand(),
 		}},

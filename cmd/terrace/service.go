@@ -7,6 +7,7 @@ import (
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/server/access"
 	"github.com/terrace/terrace/store"
 )
 
@@ -19,6 +20,20 @@ type service interface {
 	executionService
 	secretService
 	stateService
+	tokenService
+}
+
+// homeService is the service of a store that this process has open.
+type homeService struct {
+	*engine.Engine
+	tokenService
+}
+
+type tokenService interface {
+	CreateToken(grant access.Grant) (access.Token, error)
+	Tokens() ([]access.Token, error)
+	RevokeToken(name string) error
+	AuditEntries(last int) ([]access.AuditEntry, error)
 }
 
 type blueprintService interface {

@@ -51,7 +51,7 @@ func (f *moduleFlags) read(args []string) (target engine.Target, node string, er
 }
 
 // performSilently shows an order's log and no report, and returns its value.
-func (a *app) performSilently(e service, flags *taskFlags, order engine.Order) (value.Value, error) {
+func (a *app) performSilently(e executionService, flags *taskFlags, order engine.Order) (value.Value, error) {
 	outcomes, err := a.perform(e, performance{order: order, flags: &flags.runFlags, mode: display.Silent, jsonMode: display.Silent})
 	if len(outcomes) == 0 {
 		return value.Null(), err

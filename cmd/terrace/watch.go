@@ -27,7 +27,7 @@ type performance struct {
 }
 
 // perform runs an order to its end, shows it, and reports its errors.
-func (a *app) perform(e service, p performance) (outcomes []engine.Outcome, err error) {
+func (a *app) perform(e executionService, p performance) (outcomes []engine.Outcome, err error) {
 	a.json = a.json || p.flags.jsonOutput
 	watcher := a.watcher(p)
 	if p.flags.needsApproval && !p.flags.autoApprove && !watcher.CanAsk() {

@@ -14,8 +14,8 @@ var ErrDeclined = errors.New("declined")
 // Question is something that a person must allow.
 type Question struct {
 	// Prompt is the question itself, and Nodes what would happen after a yes.
-	Prompt string
-	Nodes  []NodeReport
+	Prompt string       `json:"prompt"`
+	Nodes  []NodeReport `json:"nodes"`
 }
 
 func (r *Run) asks() bool { return r.Options.Interactive && !r.Options.DryRun }

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/server"
+	"github.com/terrace/terrace/server/access"
+	"github.com/terrace/terrace/store"
+)
+
+type serverFlags struct {
+	endpoint server.Endpoint
+}
+
+func (a *app) serverCommand() *cobra.Command {
+	var flags serverFlags
+	cmd := &cobra.Command{
+		Use: "server", Short: "Serve the console, the REST API and Terraform's state backend, and run schedules", Args: cobra.NoArgs,
+		Long: `Serve this home's store. The first start prints an admin token, once. An operator's
+token can run any code on this machine, as the user that the server runs as.
+
+A first SIGINT or SIGTERM lets running operations finish, a second interrupts them,
+and a third kills them. The next start carries the runs on.`,
+		Example: example("server", "server --listen :8377 --tls-cert cert.pem --tls-key key.pem"),
+		RunE:    func(*cobra.Command, []string) error { return a.serve(flags) },
+	}
+	set := cmd.Flags()
+	set.StringVar(&flags.endpoint.Address, "listen", server.DefaultAddress, "listen on `HOST:PORT`")
+	set.StringVar(&flags.endpoint.CertFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE`")
+	set.StringVar(&flags.endpoint.KeyFile, "tls-key", "", "the certificate's private key `FILE`")
+	set.BoolVar(&flags.endpoint.Insecure, "insecure-http", false, "allow plain HTTP on an address that is not loopback")
+	return cmd
+}
+
+// logger writes structured lines to standard error.
+func (a *app) logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: slog.LevelInfo}
+	if a.verbosity > 0 {
+		options.Level = slog.LevelDebug
+	} else if a.quiet {
+		options.Level = slog.LevelWarn
+	}
+	if a.json {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+func (a *app) serve(flags serverFlags) error {
+	listener, url, err := flags.endpoint.Listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	// A server reads no terrace.yaml: each command brings its own.
+	config, err := a.config()
+	if err != nil {
+		return err
+	}
+	config.Serving = true
+	if a.engine, err = engine.Open(config); err != nil {
+		return err
+	}
+	log := a.logger()
+	s := server.New(server.Config{Engine: a.engine, Log: log, Version: currentVersion()})
+	stopOnSignals(s, log)
+	if err := a.announce(url); err != nil {
+		return err
+	}
+	a.ran = true
+	return s.Serve(listener)
+}
+
+// announce makes the first token. It goes to standard output alone, so that it stays out of the log.
+func (a *app) announce(url string) error {
+	tokens := access.Tokens{Store: a.engine.Store()}
+	existing, err := tokens.Tokens()
+	var first access.Token
+	if err == nil && len(existing) == 0 {
+		first, err = tokens.CreateToken(access.Grant{Name: store.DefaultAuthor, Role: access.Admin})
+	}
+	// Another server may have come first.
+	if _, taken := errors.AsType[*engine.ExistsError](err); taken {
+		first.Value = ""
+	} else if err != nil {
+		return err
+	}
+	if a.json {
+		return show(a, struct {
+			URL   string `json:"url"`
+			Token string `json:"token,omitempty"`
+		}{url, first.Value}, nil)
+	}
+	if first.Value != "" {
+		a.out.Linef("The admin token, which is shown only this once:\n\n  %s\n", first.Value)
+	}
+	a.out.Linef("listening on %s", url)
+	return nil
+}
+
+func stopOnSignals(s *server.Server, log *slog.Logger) {
+	// They are caught and not ignored, because children would inherit that.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
+	signals := make(chan os.Signal, 3)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	go func() {
+		for _, step := range []struct {
+			level   store.Status
+			message string
+		}{
+			{store.Cancelling, "stopping once the running operations have finished; another signal interrupts them"},
+			{store.ForceCancelling, "interrupting the running operations; another signal kills them"},
+			{store.KillCancelling, "killing the running operations"},
+		} {
+			<-signals
+			s.Stop(step.level)
+			log.Info(step.message, "runs", s.ActiveRuns())
+		}
+	}()
+}

@@ -1,0 +1,54 @@
+package e2e
+
+import (
+	"io"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// startServer runs the job "server". A later start in the same script takes the same port.
+func startServer(ts *testscript.TestScript, args []string) {
+	address := "127.0.0.1:0"
+	if _, earlier, ok := strings.Cut(ts.Getenv("SERVER"), "://"); ok {
+		address = earlier
+	}
+	spawn(ts, append([]string{"server", "terrace", "server", "--listen", address}, args...))
+	expect(ts, []string{"server", `^listening on \S+\n`})
+	output := jobNamed(ts, "server").text()
+	ts.Setenv("SERVER", regexp.MustCompile(`listening on (\S+)`).FindStringSubmatch(output)[1])
+	if token := regexp.MustCompile(`terrace_\w+`).FindString(output); token != "" {
+		ts.Setenv("TOKEN", token)
+	}
+}
+
+// goRemote has the script's commands talk to its server.
+func goRemote(ts *testscript.TestScript, _ []string) {
+	ts.Setenv("TERRACE_SERVER", ts.Getenv("SERVER"))
+	ts.Setenv("TERRACE_TOKEN", ts.Getenv("TOKEN"))
+}
+
+func request(ts *testscript.TestScript, args []string) {
+	status, method, path, body := args[0], args[1], args[2], strings.Join(args[3:], " ")
+	if file, ok := strings.CutPrefix(body, "@"); ok {
+		body = ts.ReadFile(file)
+	}
+	asked, err := http.NewRequest(method, ts.Getenv("SERVER")+path, strings.NewReader(body))
+	ts.Check(err)
+	if token := ts.Getenv("TOKEN"); token != "" {
+		asked.SetBasicAuth("anyone", token)
+	}
+	answer, err := (&http.Client{Timeout: patience}).Do(asked)
+	ts.Check(err)
+	defer answer.Body.Close()
+	text, err := io.ReadAll(answer.Body)
+	ts.Check(err)
+	_, err = ts.Stdout().Write(text)
+	ts.Check(err)
+	if strconv.Itoa(answer.StatusCode) != status {
+		ts.Fatalf("the status is %d, want %s: %s", answer.StatusCode, status, text)
+	}
+}
