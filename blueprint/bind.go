@@ -20,6 +20,8 @@ type Bound struct {
 	Outputs, Capabilities []*Output
 	Labels                []Label
 	DisplayName           Term
+	// Schedules is default_schedules: a map, or null.
+	Schedules Term
 	// Secrets lists, once each, the secrets that are read by a known name.
 	Secrets []SecretRead
 
@@ -250,6 +252,7 @@ func (b *binder) bindRest() {
 	}
 	b.bound.Outputs, b.bound.Capabilities = mapped(written.Outputs, bindOutput), mapped(written.Capabilities, bindOutput)
 	b.bound.DisplayName = b.fold(written.Settings.At("display_name"), scope{})
+	b.bound.Schedules = b.fold(written.Settings.At("default_schedules"), scope{})
 	b.bound.Labels = mapped(written.Labels, func(label Label) Label {
 		values := b.fold(label.Values, scope{})
 		for _, t := range values.items() {

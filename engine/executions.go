@@ -18,6 +18,7 @@ type Execution struct {
 	CreatedAt    Time         `json:"created_at"`
 	StartedAt    Time         `json:"started_at"`
 	ScheduledFor Time         `json:"scheduled_for"`
+	ScheduleID   Optional     `json:"schedule_id"`
 	Ownership
 	// ExecutionDetails is nil in a list.
 	*ExecutionDetails
@@ -33,6 +34,7 @@ type ExecutionDetails struct {
 
 func executionFrom(x store.Execution) Execution {
 	return Execution{
+		ScheduledFor: Time(x.ScheduledFor), ScheduleID: Optional(x.ScheduleID),
 		ID: x.ID, WorkflowID: x.WorkflowID, Status: x.Status, IsDryRun: x.DryRun, DeploymentID: x.DeploymentID,
 		CreatedAt: Time(x.CreatedAt), StartedAt: Time(x.StartedAt), Ownership: ownedBy(x.CreatedBy),
 	}

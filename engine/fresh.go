@@ -25,7 +25,7 @@ type Batch struct {
 // fresh returns a deployment, in memory, in which the instances that needed
 // chooses are as their own backends have them now. It reports whether it read any.
 func (e *Engine) fresh(id string, needed func(*deploy.Deployment) deploy.Set, control Control) (_ *deploy.Deployment, observed bool, err error) {
-	t := e.newTurn(id, "a reading of its states", Control{Signals: control.Signals, Batch: control.Batch})
+	t := e.newTurn(id, "a reading of its states", Control{Signals: control.Signals, Batch: control.Batch, check: control.check})
 	t.preview = true
 	d, err := t.current(control.Signals.Interrupt, Target{DeploymentID: id})
 	if err != nil {

@@ -33,6 +33,7 @@ func (t *turn) queue(holder, behind string) (*lock.Lock, error) {
 			arrive()
 		}
 	}
+	defer t.displaceChecks()()
 	held, err := e.locks.Wait(stop, deploymentLock(id), holder)
 	if err != nil && stop.Err() != nil {
 		err = run.ErrCancelled

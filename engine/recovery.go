@@ -139,6 +139,7 @@ func (e *Engine) choose(c Choice, suits func(store.Execution) bool) (store.Execu
 	if err != nil {
 		return store.Execution{}, err
 	}
+	executions = slices.DeleteFunc(executions, store.Execution.Routine)
 	for _, execution := range slices.Backward(executions) {
 		if suits(execution) {
 			return execution, nil

@@ -28,7 +28,8 @@ func requestOf(execution store.Execution) (asked request, err error) {
 
 func resumable(execution store.Execution) bool {
 	asked, err := requestOf(execution)
-	return err == nil && !execution.DryRun && (asked.Workflow != nil || asked.Converge != nil || asked.Drift != nil && asked.Drift.Repair)
+	return err == nil && !execution.DryRun && !execution.Routine() &&
+		(asked.Workflow != nil || asked.Converge != nil || asked.Drift != nil && asked.Drift.Repair)
 }
 
 // Resume carries an execution on: what finished stays finished, and the rest runs.

@@ -28,6 +28,12 @@ type Control struct {
 	Batch *Batch
 	// ExecutionID, if set, is the id that the run gets, or has had since it was queued.
 	ExecutionID string
+
+	// occasion marks the run as a schedule's, and admit is then done in the transaction that adds its execution.
+	occasion store.Occasion
+	admit    func(*store.Tx, store.Execution) error
+	// check is the execution of the watch's check that the run is, or is part of.
+	check string
 }
 
 // request is what an execution was asked to do; at most one of its pointers is set. It is a stored format.
@@ -46,6 +52,8 @@ type turn struct {
 	// recorded is set once the store has the execution, which presence then vouches for.
 	recorded bool
 	presence *lock.Lock
+	// checking is the [checkLock] of a turn that gives way to others.
+	checking *lock.Lock
 	// preview makes the run one of which nothing is stored.
 	preview bool
 }
@@ -79,6 +87,7 @@ func (e *Engine) exclusively(deploymentID, activity string, change func() error)
 func (e *Engine) newTurn(deploymentID, workflowID string, control Control) *turn {
 	t := &turn{engine: e, control: control, execution: store.Execution{
 		ID: cmp.Or(control.ExecutionID, uuid.NewString()), DeploymentID: deploymentID, WorkflowID: workflowID, DryRun: control.Options.DryRun,
+		Occasion: control.occasion,
 	}}
 	if control.ExecutionID != "" {
 		if queued, err := e.store.Execution(control.ExecutionID); err == nil {
@@ -110,6 +119,9 @@ func (t *turn) take(work func() (*run.Report, error)) (report *run.Report, err e
 	if held != nil {
 		_ = held.Release() // the lock goes with the process in any case
 	}
+	if t.checking != nil {
+		_ = t.checking.Release()
+	}
 	return report, err
 }
 
@@ -119,21 +131,29 @@ func (t *turn) abandon(cause error) {
 	if errors.Is(cause, run.ErrCancelled) {
 		status = store.Cancelled
 	}
-	_ = t.engine.store.Write(func(tx *store.Tx) error { return tx.EndExecution(t.execution.ID, status, "it could not start") })
+	failure := "it could not start"
+	// Nobody is there to be shown why a scheduled run did not.
+	if mask, err := t.engine.masker(t.execution.DeploymentID); err == nil && t.execution.ScheduleID != "" {
+		failure += ": " + mask(cause.Error())
+	}
+	_ = t.engine.store.Write(func(tx *store.Tx) error { return tx.EndExecution(t.execution.ID, status, failure) })
 }
 
 func (t *turn) lock() (*lock.Lock, error) {
-	e, id := t.engine, t.execution.DeploymentID
+	id := t.execution.DeploymentID
 	holder := t.execution.WorkflowID
 	if !t.preview {
 		holder += executionInHolder + t.execution.ID
 	}
 	if t.control.Queue {
+		if err := t.admit(); err != nil {
+			return nil, err
+		}
 		if ahead := t.ahead(); ahead != "" {
 			return t.queue(holder, "the queued execution "+ahead)
 		}
 	}
-	held, err := e.locks.Try(deploymentLock(id), holder)
+	held, err := t.try(holder)
 	busy, isBusy := errors.AsType[*lock.HeldError](err)
 	switch {
 	case !isBusy:

@@ -11,7 +11,8 @@ import (
 func (t *Tx) DeleteExecutions(before time.Time) (int, error) {
 	deleted, err := all(t.sql, column[int], `
 		DELETE FROM executions WHERE ended_at < $1
-		AND number NOT IN (SELECT max(number) FROM executions GROUP BY deployment_id) RETURNING 1`, before.UnixMilli())
+		AND number NOT IN (SELECT max(number) FROM executions WHERE schedule_id <> $2 GROUP BY deployment_id) RETURNING 1`,
+		before.UnixMilli(), WatchID)
 	return len(deleted), err
 }
 

@@ -41,6 +41,7 @@ type Execution struct {
 	// StartedAt and EndedAt are zero until they happen.
 	CreatedAt, StartedAt, EndedAt time.Time
 	CreatedBy                     string
+	Occasion
 	// Request is all that a resume needs.
 	Request json.RawMessage
 	Error   string
@@ -49,10 +50,11 @@ type Execution struct {
 // AddExecution stores a new execution as queued.
 func (t *Tx) AddExecution(e Execution) error {
 	return t.exec(`
-		INSERT INTO executions (id, deployment_id, blueprint_id, workflow_id, status, dry_run, created_at, created_by, sealed_request, sealed_error)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		INSERT INTO executions (id, deployment_id, blueprint_id, workflow_id, status, dry_run, created_at, created_by, sealed_request, sealed_error,
+			schedule_id, scheduled_for)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		e.ID, e.DeploymentID, e.BlueprintID, e.WorkflowID, Queued, e.DryRun, now(), t.store.author,
-		sealed(t.store, &e.Request), sealed(t.store, &e.Error))
+		sealed(t.store, &e.Request), sealed(t.store, &e.Error), e.ScheduleID, optionalTime(e.ScheduledFor))
 }
 
 // StartExecution starts a queued or ended execution; a cancel that came first stands.
@@ -94,11 +96,12 @@ func (t *Tx) EndExecution(id string, status Status, failure string) error {
 
 const selectExecutions = `
 	SELECT id, deployment_id, blueprint_id, workflow_id, status, dry_run, created_at, started_at, ended_at,
-		created_by, sealed_request, sealed_error FROM executions`
+		created_by, sealed_request, sealed_error, schedule_id, scheduled_for FROM executions`
 
 func (s *Store) scanExecution(rows *sql.Rows, e *Execution) error {
 	return rows.Scan(&e.ID, &e.DeploymentID, &e.BlueprintID, &e.WorkflowID, &e.Status, &e.DryRun, timeColumn{&e.CreatedAt},
-		timeColumn{&e.StartedAt}, timeColumn{&e.EndedAt}, &e.CreatedBy, sealed(s, &e.Request), sealed(s, &e.Error))
+		timeColumn{&e.StartedAt}, timeColumn{&e.EndedAt}, &e.CreatedBy, sealed(s, &e.Request), sealed(s, &e.Error),
+		&e.ScheduleID, timeColumn{&e.ScheduledFor})
 }
 
 // Execution returns one execution.

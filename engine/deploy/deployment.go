@@ -171,6 +171,9 @@ func (d *Deployment) Save(tx *store.Tx) error {
 		if err := tx.SetDependencies(d.ID, capabilityCause, capabilityProviders(d.Definition.Bound)...); err != nil {
 			return err
 		}
+		if err := d.saveSchedules(tx); err != nil {
+			return err
+		}
 	}
 	for _, id := range d.forgotten {
 		if err := tx.DeleteInstance(id); err != nil {

@@ -18,6 +18,8 @@ type DriftCheck struct {
 	Filter Filter `json:"filter"`
 	// Repair applies the nodes that have drifted and whose record is unchanged.
 	Repair bool `json:"repair,omitempty"`
+	// Repairing, if set, is held while repairs run, which are better not interrupted.
+	Repairing sync.Locker `json:"-"`
 }
 
 // Drift gives a status to each node that previews itself, and records it.
@@ -42,6 +44,8 @@ func Drift(r *run.Run, request DriftCheck) error {
 	}
 	repaired := deploy.Set{}
 	var mu sync.Mutex
+	repairing := cmp.Or[sync.Locker](request.Repairing, new(sync.Mutex))
+	repairing.Lock()
 	repairErr := f.each("repair", repairable, true, func(s *run.Sequence) error {
 		s.Run.Note(s.Instance, func(report *run.NodeReport) { report.Changes, report.Reason = nil, "" })
 		err := passage{Sequence: s, template: run.Call{View: s.Instance.Current()}}.operations(lifecycle + "update")
@@ -52,6 +56,7 @@ func Drift(r *run.Run, request DriftCheck) error {
 		}
 		return err
 	})
+	repairing.Unlock()
 	for i := range repairable.Where(func(i *deploy.Instance) bool { return !repaired[i] }) {
 		r.Note(i, func(report *run.NodeReport) {
 			if report.Status == run.Error {
@@ -66,6 +71,10 @@ func Drift(r *run.Run, request DriftCheck) error {
 	_, recheckErr := f.classify(affected.Where(func(i *deploy.Instance) bool { return selected[i] && (repaired[i] || !repairable[i]) }))
 	for i := range repaired {
 		r.Note(i, func(report *run.NodeReport) { report.Notes = append(report.Notes, "its drift was repaired") })
+		r.Update(i, func(facts *deploy.Facts) {
+			found := facts.System.Get(deploy.DriftProperty).With(deploy.RepairedKey, value.String(r.Execution.ID))
+			facts.System = facts.System.With(deploy.DriftProperty, found)
+		})
 	}
 	if err = errors.Join(err, repairErr); err == nil {
 		err = recheckErr
@@ -105,6 +114,10 @@ func (f *flow) classify(selected deploy.Set) (repairable deploy.Set, err error) 
 	repairable = deploy.Set{}
 	err = f.each("drift", selected, false, func(s *run.Sequence) error {
 		found, err := inspect(s)
+		// An interrupted plan can end well without having read everything.
+		if err == nil && s.Run.Signals.Interrupt.Err() != nil {
+			err = run.ErrCancelled
+		}
 		if run.Withheld(err) {
 			return err
 		}

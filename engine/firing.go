@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/engine/timetable"
+	"github.com/terrace/terrace/store"
+)
+
+// Firing is an occurrence of a schedule whose time has come.
+type Firing struct {
+	Order   Order
+	Options run.Options
+	// Author is who made the schedule.
+	Author string
+	// entry has been moved past the occurrence, but not yet stored.
+	entry timetable.Entry
+	// refusal is why the schedule's order cannot be made as the deployment now is.
+	refusal error
+}
+
+// Due returns the firings among the first few watches, or other schedules, that are due. It passes over an
+// occurrence that is too late or would overlap another. With an error, it still returns the rest.
+func (e *Engine) Due(now time.Time, watches bool, limit int) (firings []Firing, err error) {
+	entries, err := timetable.Read(e.store.DueSchedules(watches, now, limit))
+	for _, entry := range entries {
+		_, timely := entry.Advance(now)
+		obstacle, failure := e.obstacle(entry)
+		if !timely {
+			obstacle = "no server was there in time"
+		}
+		switch {
+		case failure != nil:
+		case obstacle != "":
+			failure = e.passOver(entry, obstacle)
+		default:
+			firings = append(firings, e.firingOf(entry))
+		}
+		if failure != nil && !errors.Is(failure, store.ErrScheduleChanged) {
+			err = errors.Join(err, fmt.Errorf("schedule %s of %s: %w", entry.ID, entry.DeploymentID, failure))
+		}
+	}
+	return firings, err
+}
+
+func (e *Engine) passOver(entry timetable.Entry, reason string) error {
+	entry.Note = fmt.Sprintf("passed over %s: %s", Time(entry.Spent), reason)
+	return e.store.Write(entry.Save)
+}
+
+func (e *Engine) firingOf(entry timetable.Entry) Firing {
+	f := Firing{entry: entry, Author: entry.CreatedBy, Options: run.Options{DryRun: entry.DryRun}}
+	if entry.IsWatch() {
+		f.Order = Order{Action: ActionDrift, Target: Target{DeploymentID: entry.DeploymentID}}
+	} else {
+		f.Order, f.refusal = e.For(Caller{Name: f.Author}).scheduledOrder(entry)
+	}
+	return f
+}
+
+// obstacle says why a schedule must leave an occurrence out, if it must.
+func (e *Engine) obstacle(entry timetable.Entry) (string, error) {
+	const overlap = "its previous run had not ended"
+	if _, err := e.store.Promise(entry.ExecutionID); !store.IsNotFound(err) {
+		return overlap, err
+	}
+	if err := e.buryDead(entry.DeploymentID); err != nil {
+		return "", err
+	}
+	active, err := e.store.ActiveExecutions(entry.DeploymentID)
+	switch {
+	case err != nil:
+		return "", err
+	case slices.ContainsFunc(active, func(x store.Execution) bool { return x.ID == entry.ExecutionID }):
+		return overlap, nil
+	case entry.IsWatch() && len(active) > 0:
+		return wasBusy, nil
+	}
+	// How the previous run ended may yet stop the schedule.
+	awaits, err := e.store.AwaitsNotice(entry.ExecutionID)
+	if awaits {
+		err = store.ErrScheduleChanged
+	}
+	return "", err
+}
+
+const wasBusy = "the deployment was busy"
+
+// Fire runs a firing. One transaction moves the schedule on, adds the execution and keeps a promise of it, so that an
+// occurrence is neither lost nor run twice. It returns no outcome if another server came first, or a watch found no turn.
+func (e *Engine) Fire(f Firing, promise func(*store.Tx, store.Execution) error, control Control) []Outcome {
+	e, entry := e.For(Caller{Name: f.Author}), f.entry
+	control.Queue, control.occasion = !entry.IsWatch(), store.Occasion{ScheduleID: entry.ID, ScheduledFor: entry.Spent}
+	control.admit = func(tx *store.Tx, x store.Execution) error {
+		entry.ExecutionID, entry.Note = x.ID, ""
+		if err := entry.Save(tx); err != nil || x.Routine() {
+			return err
+		}
+		return promise(tx, x)
+	}
+	var ended Outcome
+	switch {
+	case entry.IsWatch():
+		ended.Report, ended.Err = e.routineCheck(entry, control)
+	case f.refusal != nil:
+		ended.Report, ended.Err = e.newTurn(entry.DeploymentID, entry.Workflow, control).take(func() (*run.Report, error) { return nil, f.refusal })
+	default:
+		ended = e.performOn(control.Signals.Interrupt, f.Order.Target, f.Order, control)
+	}
+	if ended.Report == nil && (ended.Err == nil || errors.Is(ended.Err, store.ErrScheduleChanged)) {
+		return nil
+	}
+	return []Outcome{ended}
+}
+
+// admit records a scheduled run's execution, unless its occurrence has been taken.
+func (t *turn) admit() error {
+	if t.control.admit == nil {
+		return nil
+	}
+	err := t.record(func(tx *store.Tx) error { return t.control.admit(tx, t.execution) })
+	if queued := t.control.Observer.Queued; err == nil && queued != nil {
+		queued(t.execution)
+	}
+	return err
+}
