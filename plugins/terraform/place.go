@@ -31,9 +31,7 @@ func (s *session) findState(ctx context.Context) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot tell which backend init chose: %w", err)
 	}
-	if w.noted = backend; w.note.Key != "" {
-		w.note.Text = string(noted)
-	}
+	w.noted = backend
 	workspace := w.settings.Workspace
 	key, usual, below := "path", workdir.StateFile, ""
 	if workspace != settings.DefaultWorkspace {
@@ -41,7 +39,7 @@ func (s *session) findState(ctx context.Context) error {
 	}
 	switch local := path.Clean(cmp.Or(backend.Config.Get(key).Text(), usual)); {
 	case backend.Kind != "" && (backend.Kind != "local" || path.IsAbs(local)):
-		w.backend = backend.Location(w.getenv)
+		w.backend, w.note = backend.Location(w.getenv), s.backendNote(noted)
 		if workspace != settings.DefaultWorkspace && !w.hasNoDefaultWorkspace() {
 			var existing []string
 			if err := w.despiteNeighbours(ctx, func() (err error) { existing, err = w.tf.Workspaces(ctx); return err }); err != nil {
@@ -59,7 +57,7 @@ func (s *session) findState(ctx context.Context) error {
 		}
 	}
 	if w.backend == "" {
-		w.statePath, w.note = w.layout.StatePath(workspace), record.BackendNote{}
+		w.statePath = w.layout.StatePath(workspace)
 	}
 	if workspace != settings.DefaultWorkspace {
 		w.tf.Job.Env = append(w.tf.Job.Env, "TF_WORKSPACE="+workspace)
@@ -97,7 +95,7 @@ func (s *session) refuseSourceState(m *module, names ...string) error {
 func (s *session) readState(ctx context.Context) (err error) {
 	w := s.work
 	switch {
-	case w.noWorkspace:
+	case w.noWorkspace || w.emptied:
 		w.state = report.State{}
 	case w.backend != "":
 		err = w.despiteNeighbours(ctx, func() (err error) { w.state, err = w.tf.PullState(ctx); return err })

@@ -35,12 +35,16 @@ type work struct {
 	backend, statePath string
 	// noted is the backend as init took it.
 	noted report.Backend
-	// note is that as text, for the next run. stateOnly is set if the directory lacks its providers.
-	note      record.BackendNote
+	// note is that for the next run, if noteKey holds all that decides it.
+	note    record.BackendNote
+	noteKey string
+	// stateOnly is set if the directory lacks its providers.
 	stateOnly bool
 	state     report.State
 	// noWorkspace is set if the backend lacks the workspace, and adopting if state is that of state_file.
 	noWorkspace, adopting bool
+	// emptied is set once a removal has left nothing in the backend to read.
+	emptied bool
 
 	// plan is one that was made and not yet applied.
 	plan *plan

@@ -60,9 +60,9 @@ type Snapshot struct {
 
 // BackendNote is the file in which init wrote down a backend's settings, credentials included.
 type BackendNote struct {
-	// Key digests all that decided the text.
-	Key  string `json:"key"`
-	Text string `json:"text"`
+	// Digest covers the content and all that decided it.
+	Digest  string      `json:"digest"`
+	Content value.Value `json:"content"`
 }
 
 // Source is a stored tree, and the root module's directory in it.
