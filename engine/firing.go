@@ -91,8 +91,8 @@ func (e *Engine) obstacle(entry timetable.Entry) (string, error) {
 const wasBusy = "the deployment was busy"
 
 // Fire runs a firing. One transaction moves the schedule on, adds the execution and keeps a promise of it, so that an
-// occurrence is neither lost nor run twice. It returns no outcome if another server came first, or a watch found no turn.
-func (e *Engine) Fire(f Firing, promise func(*store.Tx, store.Execution) error, control Control) []Outcome {
+// occurrence is neither lost nor run twice. The outcome is empty if another server came first, or a watch found no turn.
+func (e *Engine) Fire(f Firing, promise func(*store.Tx, store.Execution) error, control Control) (ended Outcome) {
 	e, entry := e.For(Caller{Name: f.Author}), f.entry
 	control.Queue, control.occasion = !entry.IsWatch(), store.Occasion{ScheduleID: entry.ID, ScheduledFor: entry.Spent}
 	control.admit = func(tx *store.Tx, x store.Execution) error {
@@ -102,7 +102,6 @@ func (e *Engine) Fire(f Firing, promise func(*store.Tx, store.Execution) error, 
 		}
 		return promise(tx, x)
 	}
-	var ended Outcome
 	switch {
 	case entry.IsWatch():
 		ended.Report, ended.Err = e.routineCheck(entry, control)
@@ -111,10 +110,10 @@ func (e *Engine) Fire(f Firing, promise func(*store.Tx, store.Execution) error, 
 	default:
 		ended = e.performOn(control.Signals.Interrupt, f.Order.Target, f.Order, control)
 	}
-	if ended.Report == nil && (ended.Err == nil || errors.Is(ended.Err, store.ErrScheduleChanged)) {
-		return nil
+	if ended.Report == nil && errors.Is(ended.Err, store.ErrScheduleChanged) {
+		return Outcome{}
 	}
-	return []Outcome{ended}
+	return ended
 }
 
 // admit records a scheduled run's execution, unless its occurrence has been taken.

@@ -15,6 +15,7 @@ import (
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/server/access"
 	"github.com/terrace/terrace/server/runs"
+	"github.com/terrace/terrace/server/timekeeper"
 	"github.com/terrace/terrace/store"
 )
 
@@ -51,7 +52,7 @@ func New(config Config) *Server {
 	s := &Server{Config: config, mux: access.NewMux(config.Engine.Store()), runs: runs.New(config.Engine, config.Log)}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.meter = newMeter(s.runs, config.Log)
-	s.chores = append(s.chores, s.runs.TakeOver)
+	s.chores = append(s.chores, s.runs.TakeOver, timekeeper.New(config.Engine, s.runs, config.Log).Run)
 	s.mux.Handle("GET /healthz", access.Public, http.HandlerFunc(s.health))
 	s.mux.Handle("GET /metrics", access.Viewer, http.HandlerFunc(s.meter.serve))
 	return s

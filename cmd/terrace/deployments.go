@@ -24,7 +24,8 @@ func (a *app) deploymentsCommand() *cobra.Command {
 		a.createDeploymentCommand(), list,
 		a.describedCommand("outputs", "Show a deployment's outputs", service.Outputs),
 		a.describedCommand("capabilities", "Show what a deployment offers to others", service.Capabilities),
-		a.inputsCommand(), a.setInputsCommand(), a.updateCommand(), a.deleteDeploymentCommand())
+		a.inputsCommand(), a.setInputsCommand(), a.updateCommand(), a.deleteDeploymentCommand(),
+		a.scheduleCommand(), a.watchCommand(), a.watchesCommand(), a.unwatchCommand())
 }
 
 // onDeployment completes a command whose one argument is a deployment.

@@ -134,7 +134,8 @@ func (r *Run) take(x store.Execution) {
 	defer r.mu.Unlock()
 	if !slices.ContainsFunc(r.executions, func(known store.Execution) bool { return known.ID == x.ID }) {
 		r.executions = append(r.executions, x)
-		if !r.cancelled && r.Order.Changes() {
+		// A watch's check is not worth taking up again: the next will come.
+		if !r.cancelled && r.Order.Changes() && !x.Routine() {
 			r.write("keep the promise of a run", r.promise(x))
 		}
 		r.manager.log.Info("run taken on", "execution", x.ID, "deployment", x.DeploymentID, "workflow", x.WorkflowID, "by", r.Who)

@@ -1,0 +1,117 @@
+// Package timekeeper starts the runs of schedules and drift watches, and calls their webhooks.
+//
+// It keeps nothing in memory: each second it asks the store's indexes what is due and
+// what has ended. So any number of servers can do the same, and commands need not tell them anything.
+package timekeeper
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/server/runs"
+	"github.com/terrace/terrace/server/webhook"
+)
+
+const (
+	interval = time.Second
+	// batch bounds the schedules that start, and the ends that are noticed, in one round.
+	batch = 100
+	// checksPerCore keeps many watches from crowding out people's runs. Those left over start as others end.
+	checksPerCore = 2
+	// farewell is how long messages under way may take once the server stops.
+	farewell = 5 * time.Second
+)
+
+// Keeper is one server's part in the schedules.
+type Keeper struct {
+	engine *engine.Engine
+	runs   *runs.Manager
+	log    *slog.Logger
+
+	checks atomic.Int64
+	wake   chan struct{}
+	// trouble is the error that was logged last, so that a lasting one is not logged each second.
+	trouble string
+}
+
+// New returns a keeper that does nothing until [Keeper.Run].
+func New(e *engine.Engine, manager *runs.Manager, log *slog.Logger) *Keeper {
+	k := &Keeper{engine: e, runs: manager, log: log, wake: make(chan struct{}, 1)}
+	manager.OnEnd(func(*runs.Run, engine.Outcome) { k.rouse() })
+	return k
+}
+
+func (k *Keeper) rouse() {
+	select {
+	case k.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run keeps time until ctx ends.
+func (k *Keeper) Run(ctx context.Context) {
+	var deliveries sync.WaitGroup
+	sending, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	for ticks := time.Tick(interval); ctx.Err() == nil; {
+		notices, err := k.engine.TakeNotice(batch)
+		for _, notice := range notices {
+			deliveries.Go(func() { k.deliver(sending, notice) })
+		}
+		room := checksPerCore*runtime.GOMAXPROCS(0) - int(k.checks.Load())
+		k.report(errors.Join(err, k.fire(false, batch), k.fire(true, max(room, 0))))
+		select {
+		case <-ctx.Done():
+		case <-ticks:
+		case <-k.wake:
+		}
+	}
+	defer time.AfterFunc(farewell, abandon).Stop()
+	deliveries.Wait()
+}
+
+func (k *Keeper) fire(watches bool, limit int) error {
+	firings, err := k.engine.Due(time.Now(), watches, limit)
+	for _, firing := range firings {
+		r := k.runs.Fire(firing)
+		// Until it has begun, it would be found due again.
+		id, failure := r.Begun()
+		if err = errors.Join(err, failure); watches && id != "" {
+			k.checks.Add(1)
+			go func() {
+				<-r.Ended()
+				k.checks.Add(-1)
+				k.rouse()
+			}()
+		}
+	}
+	return err
+}
+
+func (k *Keeper) report(err error) {
+	if err == nil {
+		k.trouble = ""
+	} else if err.Error() != k.trouble {
+		k.trouble = err.Error()
+		k.log.Error("cannot keep the schedules", "error", err)
+	}
+}
+
+func (k *Keeper) deliver(ctx context.Context, notice engine.Notice) {
+	log := k.log.With("deployment", notice.DeploymentID, "schedule", notice.ScheduleID, "event", notice.Event)
+	failure := webhook.Default().Post(ctx, notice.Webhook, notice)
+	if err := k.engine.NoteDelivery(notice, failure); err != nil {
+		log.Error("cannot record how a webhook answered", "error", err)
+	}
+	if failure != nil {
+		log.Warn("a webhook failed", "error", failure)
+	} else {
+		log.Info("called a webhook")
+	}
+}
