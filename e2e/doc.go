@@ -19,6 +19,8 @@
 //	serve DIR                serve a directory on loopback at $URL
 //	registry DIR TOKEN       serve a module registry on loopback at the host $REGISTRY
 //	postgres                 start PostgreSQL on loopback, and set $PGHOST, $PGPORT, $PGUSER and $PGPASSWORD
+//	sharedstore [NAME=VALUE...]    set $TERRACE_STORE to a new schema in that PostgreSQL, with these parameters
+//	pgctl stop|crash|start   end that PostgreSQL, or start it again on the same port
 //	absent TEXT DIR...       assert that no file below the directories holds the text
 //	providers                have $ENGINE find our shell and multiverse providers, and no others
 //	gocache                  let scripts run Go programs without compiling the standard library

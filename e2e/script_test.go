@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/terrace/terrace/store/pgtest"
 )
 
 func TestScripts(t *testing.T) {
@@ -50,6 +52,7 @@ func runScripts(t *testing.T, topic, engine string) {
 			"replace": takes(3, replace), "expand": takes(1, expand), "cptree": takes(2, copyTree), "pack": takes(2, pack),
 			"serve": takes(1, serve), "postgres": takes(0, startPostgres), "unrecorded": takes(1, unrecorded), "absent": takes(2, absent), "await": takes(1, await),
 			"spawn": takes(2, spawn), "expect": takes(2, expect), "send": takes(2, send), "signal": takes(2, sendSignal),
+			"sharedstore": takes(0, useSharedStore), "pgctl": takes(1, controlPostgres),
 			"providers": takes(0, useOwnProviders), "gocache": takes(0, shareGoCache),
 			"server": takes(0, startServer), "remote": takes(0, goRemote), "request": takes(3, request),
 			"registry": takes(2, serveRegistry), "hangup": takes(1, hangUp), "reap": takes(2, reap),
@@ -76,6 +79,7 @@ func setUp(env *testscript.Env, engine string) error {
 	env.Vars = append(append(env.Vars, environment(engine, env.WorkDir)...), "TMPDIR="+temp)
 	// A race in a process whose exit code nobody sees still leaves a file behind.
 	env.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+temp+"/data-race")
+	env.Values[postgresKey{}] = new(pgtest.Server)
 	env.Values[jobsKey{}] = map[string]*job{}
 	env.Defer(func() {
 		if err := errors.Join(leftBehind(temp), os.RemoveAll(temp)); err != nil {

@@ -19,11 +19,18 @@ import (
 // Config says where an engine keeps things, and what it can run. Paths are absolute.
 type Config struct {
 	Home, WorkDir, KeyFile string
-	Fetcher                source.Fetcher
-	Plugins                deploy.Plugins
-	Repository             Repository
+	// StoreURL, if set, names the PostgreSQL database that holds the store. It may hold a password.
+	StoreURL   string
+	Fetcher    source.Fetcher
+	Plugins    deploy.Plugins
+	Repository Repository
 	// Serving is set in a server, which takes promised runs over instead of declaring them dead.
 	Serving bool
+}
+
+// Place says where the store is.
+func (c Config) Place() store.Place {
+	return store.Place{Dir: c.Home, KeyFile: c.KeyFile, URL: c.StoreURL}
 }
 
 // Engine is an open home. It is safe for concurrent use.
@@ -31,14 +38,14 @@ type Engine struct {
 	config  Config
 	store   *store.Store
 	catalog *deploy.Catalog
-	locks   lock.Dir
+	locks   lock.Set
 	// running holds, by execution id, the view that each run under way belongs to.
 	running *sync.Map
 }
 
 // Open opens a home, creating it on first use.
 func Open(config Config) (*Engine, error) {
-	s, err := store.Open(config.Home, config.KeyFile)
+	s, err := config.Place().Open()
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +57,7 @@ func Open(config Config) (*Engine, error) {
 			Store: s, Fetcher: config.Fetcher, Plugins: config.Plugins, Borrowed: borrow.New(config.Repository.Secrets, s.Fingerprint),
 			Parsed: new(deploy.Parsed),
 		},
-		locks: lock.Dir(filepath.Join(config.Home, "locks")),
+		locks: lock.New(filepath.Join(config.Home, "locks"), s),
 	}, nil
 }
 

@@ -10,9 +10,9 @@ import (
 // Backup writes a consistent copy of the store to a new file.
 func (e *Engine) Backup(path string) error { return e.store.Backup(path) }
 
-// Restore makes a backup the store of a home that has none.
-func Restore(config Config, backup string) error {
-	return store.Restore(backup, config.Home, config.KeyFile)
+// Restore makes a backup the store of a home or database that has none, and says where that is.
+func Restore(config Config, backup string) (where string, err error) {
+	return config.Place().Restore(backup)
 }
 
 // RotateKey encrypts the store under a new key, and returns the file that keeps the old one.

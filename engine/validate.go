@@ -28,7 +28,7 @@ func Validate(ctx context.Context, config Config, at deploy.Address) (_ *bluepri
 		}
 	}()
 	open := sync.OnceValues(func() (*store.Store, error) {
-		s, err := store.Open(config.Home, config.KeyFile)
+		s, err := config.Place().Open()
 		if err == nil {
 			closers = append(closers, s.Close)
 		}

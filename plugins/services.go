@@ -35,7 +35,8 @@ type Keeper interface {
 	// Lasting returns a keeper whose writes hold even during a preview, for
 	// taking in what an interrupted run left behind.
 	Lasting() Keeper
-	// Address lets another process open the lasting keeper. It holds no secret.
+	// Address lets another process open the lasting keeper. It may hold the
+	// store's password, so it travels by a pipe: never in a file, arguments or the environment.
 	Address() string
 }
 

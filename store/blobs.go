@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
+	"slices"
 )
 
 // privateName hides a digest or a location, which would otherwise let someone
@@ -30,7 +31,8 @@ func (s *Store) PutBlobs(digests []string, read func(digest string) ([]byte, err
 	if len(missing) == 0 {
 		return nil
 	}
-	return s.Write(func(t *Tx) error {
+	slices.Sort(missing) // so that two writers of the same files cannot wait for each other
+	return s.WriteTo("blobs from "+missing[0], func(t *Tx) error {
 		for _, digest := range missing {
 			data, err := read(digest)
 			if err != nil {

@@ -35,6 +35,7 @@ type Blueprint struct {
 
 // AddRevision stores a revision and sets its ID.
 func (t *Tx) AddRevision(r *Revision) error {
+	t.OnRollback(func() { r.ID = 0 })
 	return t.sql.QueryRow(`
 		INSERT INTO revisions (main_file, origin, tree, description, sealed_imports) VALUES ($1, $2, $3, $4, $5) RETURNING id`,
 		r.MainFile, r.Origin, r.Tree, r.Description, sealed(t.store, &r.Imports)).Scan(&r.ID)

@@ -3,6 +3,7 @@ package store
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -90,6 +91,18 @@ func (t *Tx) DeleteBlobsExcept(digests []string) (deleted int, err error) {
 
 // Compact gives free space back, and leaves no trace of deleted rows in the files.
 func (s *Store) Compact() error {
-	_, err := s.writer.Exec(`VACUUM; PRAGMA wal_checkpoint(TRUNCATE)`)
-	return err
+	if !s.Shared() {
+		_, err := s.writer.Exec(`VACUUM; PRAGMA wal_checkpoint(TRUNCATE)`)
+		return err
+	}
+	tables, err := all(s.readers, column[string], `
+		SELECT DISTINCT quote_ident(table_name) FROM information_schema.columns
+		WHERE table_schema = current_schema() AND (starts_with(column_name, 'sealed_') OR table_name = 'journal')`)
+	if err != nil {
+		return err
+	}
+	return s.postgres.retry(func() error {
+		_, err := s.writer.Exec(`VACUUM FULL ` + strings.Join(tables, ", "))
+		return err
+	})
 }

@@ -22,7 +22,7 @@ func (t *Tx) AddDependency(consumerID, cause, providerID string) error {
 // Providers returns the ids of the deployments that a consumer depends on for one cause.
 func (s *Store) Providers(consumerID, cause string) ([]string, error) {
 	return all(s.readers, column[string],
-		`SELECT provider_id FROM dependencies WHERE consumer_id = $1 AND cause = $2`, consumerID, cause)
+		`SELECT provider_id FROM dependencies WHERE consumer_id = $1 AND cause = $2 ORDER BY provider_id`, consumerID, cause)
 }
 
 // Consumers returns the ids of the deployments that depend on a provider.

@@ -27,3 +27,12 @@ func (e *WriteError) Error() string {
 }
 
 func (e *WriteError) Unwrap() error { return e.Err }
+
+// UnreachableError says that PostgreSQL did not answer, or not for long enough.
+type UnreachableError struct{ Err error }
+
+func (e *UnreachableError) Error() string {
+	return fmt.Sprintf("the database cannot be reached: %v; check that PostgreSQL is running, and TERRACE_STORE", e.Err)
+}
+
+func (e *UnreachableError) Unwrap() error { return e.Err }

@@ -17,6 +17,13 @@ type Event struct {
 
 // AddEvents appends to an execution's history.
 func (t *Tx) AddEvents(executionID string, events []Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	// A reader that follows the ids would miss a lower one that is committed later.
+	if err := t.exclude("events of " + executionID); err != nil {
+		return err
+	}
 	for _, e := range events {
 		message := []byte(e.Message)
 		err := t.exec(`

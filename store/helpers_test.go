@@ -2,17 +2,68 @@ package store
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/store/pgtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// server is nil while the tests run on SQLite.
+var server *pgtest.Server
+
+// TestMain runs every test on SQLite, and then again on PostgreSQL.
+func TestMain(m *testing.M) {
+	code := m.Run()
+	dir, err := os.MkdirTemp("", "terrace-store-")
+	if err == nil {
+		server, err = pgtest.Start(dir)
+	}
+	if err == nil {
+		fmt.Println("on PostgreSQL:")
+		code = max(code, m.Run())
+		server.Stop()
+	}
+	if err = errors.Join(err, os.RemoveAll(dir), goleak.Find()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func onlyOnSQLite(t *testing.T) {
+	if server != nil {
+		t.Skip("this ran on SQLite")
+	}
+}
+
+func onlyOnPostgres(t *testing.T) {
+	if server == nil {
+		t.Skip("this runs on PostgreSQL")
+	}
+}
+
+// urls holds, by home, the schema that stands in for its file.
+var urls sync.Map
+
+func placeIn(t *testing.T, dir string) Place {
+	t.Helper()
+	place := Place{Dir: dir, KeyFile: keyIn(dir)}
+	if server != nil {
+		url, err := server.NewURL()
+		must(t, err)
+		first, _ := urls.LoadOrStore(dir, url)
+		place.URL = first.(string)
+	}
+	return place
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -32,7 +83,12 @@ func keyIn(dir string) string { return filepath.Join(dir, "key") }
 
 func openIn(t *testing.T, dir string) *Store {
 	t.Helper()
-	s, err := Open(dir, keyIn(dir))
+	return openAt(t, placeIn(t, dir))
+}
+
+func openAt(t *testing.T, place Place) *Store {
+	t.Helper()
+	s, err := place.Open()
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
@@ -84,7 +140,7 @@ func checkFilled(t *testing.T, s *Store) {
 
 func unsealAll(t *testing.T, s *Store) map[string][][]byte {
 	t.Helper()
-	names, err := sealedColumns(s.readers)
+	names, err := s.sealedColumns(s.readers)
 	must(t, err)
 	cells := map[string][][]byte{}
 	for _, name := range names {
@@ -93,4 +149,22 @@ func unsealAll(t *testing.T, s *Store) map[string][][]byte {
 		must(t, err)
 	}
 	return cells
+}
+
+func restore(backup string, place Place) error {
+	_, err := place.Restore(backup)
+	return err
+}
+
+func withKey(place Place, keyFile string) Place {
+	place.KeyFile = keyFile
+	return place
+}
+
+// either picks the text for the database under test.
+func either(sqlite, postgres string) string {
+	if server == nil {
+		return sqlite
+	}
+	return postgres
 }

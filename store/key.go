@@ -17,36 +17,63 @@ import (
 // unlock finds the key. The sealed naming key doubles as the proof that a key
 // is the right one; a store without it is new.
 func (s *Store) unlock() error {
-	proofs, err := all(s.writer, column[[]byte], `SELECT sealed_key FROM keyring WHERE name = 'naming'`)
-	if err != nil {
-		return err
-	}
-	keys, err := readKeys(s.keyFile)
-	switch missing := errors.Is(err, os.ErrNotExist); {
-	case missing && len(proofs) > 0:
-		return fmt.Errorf("its key file %s is missing; put the key back, or name it with TERRACE_KEY_FILE", s.keyFile)
-	case missing:
-		keys, err = createKey(s.keyFile)
+	proofs, err := all(s.readers, column[[]byte], selectProof)
+	if err == nil && len(proofs) == 0 && !s.place.Existing {
+		if err := s.Write((*Tx).makeProof); err != nil {
+			return err
+		}
+		proofs, err = all(s.readers, column[[]byte], selectProof)
 	}
 	if err != nil {
 		return err
+	}
+	if len(proofs) == 0 {
+		return errNoStore
+	}
+	keys, err := readKeys(s.place.KeyFile)
+	if errors.Is(err, os.ErrNotExist) {
+		remedy := "put the key back"
+		if s.Shared() {
+			remedy = "copy the key there from the machine that made the store"
+		}
+		return fmt.Errorf("its key file %s is missing; %s, or name it with TERRACE_KEY_FILE", s.place.KeyFile, remedy)
+	} else if err != nil {
+		return err
+	}
+	if s.Shared() {
+		s.postgres.proof = proofs[0]
 	}
 	for _, key := range keys {
 		if s.cipher, err = newSealer(key); err != nil {
 			return err
-		}
-		if len(proofs) == 0 {
-			s.namingKey = randomBytes(chacha20poly1305.KeySize)
-			return s.Write(func(t *Tx) error {
-				return t.exec(`INSERT INTO keyring VALUES ('naming', $1)`, sealed(s, &s.namingKey))
-			})
 		}
 		if s.namingKey, err = s.cipher.open(proofs[0]); err == nil {
 			return nil
 		}
 	}
 	return fmt.Errorf("%s is the wrong key for it; name the right one with TERRACE_KEY_FILE "+
-		"(a rotation keeps the earlier key beside the new one, in a file that ends in .old)", s.keyFile)
+		"(a rotation keeps the earlier key beside the new one, in a file that ends in .old)", s.place.KeyFile)
+}
+
+const selectProof = `SELECT sealed_key FROM keyring WHERE name = 'naming'`
+
+// makeProof gives a new store its key, unless another process has just done so.
+func (t *Tx) makeProof() error {
+	if proofs, err := all(t.sql, column[[]byte], selectProof); err != nil || len(proofs) > 0 {
+		return err
+	}
+	keys, err := readKeys(t.store.place.KeyFile)
+	if errors.Is(err, os.ErrNotExist) {
+		keys, err = createKey(t.store.place.KeyFile)
+	}
+	if err != nil {
+		return err
+	}
+	cipher, err := newSealer(keys[0])
+	if err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO keyring VALUES ('naming', $1)`, cipher.seal(randomBytes(chacha20poly1305.KeySize)))
 }
 
 // createKey makes a key file, or reads the one that another new store has just made.
@@ -112,7 +139,7 @@ func syncPath(path string) error {
 // key file while it works, so a crash at any point leaves a store that opens.
 func (s *Store) RotateKey() (retired string, err error) {
 	// Replacing a link would leave the old key where its owner keeps the real one.
-	keyFile, err := filepath.EvalSymlinks(s.keyFile)
+	keyFile, err := filepath.EvalSymlinks(s.place.KeyFile)
 	if err != nil {
 		return "", err
 	}
@@ -136,7 +163,9 @@ func (s *Store) RotateKey() (retired string, err error) {
 		if err := s.Write(func(t *Tx) error { return t.reseal(next) }); err != nil {
 			return err
 		}
-		s.cipher = next
+		if err := s.unlock(); err != nil {
+			return err
+		}
 		if err := writeKeys(keyFile, key); err != nil {
 			return err
 		}
@@ -145,14 +174,19 @@ func (s *Store) RotateKey() (retired string, err error) {
 }
 
 // sealedColumns asks the schema, so that none can be forgotten. Each is TABLE.COLUMN.
-func sealedColumns(db querier) ([]string, error) {
+func (s *Store) sealedColumns(db querier) ([]string, error) {
+	if s.Shared() {
+		return all(db, column[string], `
+			SELECT table_name || '.' || column_name FROM information_schema.columns
+			WHERE table_schema = current_schema() AND starts_with(column_name, 'sealed_')`)
+	}
 	return all(db, column[string], `
 		SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
 		WHERE t.type = 'table' AND c.name GLOB 'sealed_*'`)
 }
 
 func (t *Tx) reseal(next sealer) error {
-	names, err := sealedColumns(t.sql)
+	names, err := t.store.sealedColumns(t.sql)
 	if err != nil {
 		return err
 	}
@@ -166,12 +200,16 @@ func (t *Tx) reseal(next sealer) error {
 }
 
 func (t *Tx) resealColumn(table, field string, next sealer) error {
-	rows, err := all(t.sql, column[int64], fmt.Sprintf(`SELECT rowid FROM %s WHERE %s IS NOT NULL`, table, field))
+	id := "rowid"
+	if t.store.Shared() {
+		id = "ctid"
+	}
+	rows, err := all(t.sql, column[string], fmt.Sprintf(`SELECT %s FROM %s WHERE %s IS NOT NULL`, id, table, field))
 	if err != nil {
 		return err
 	}
-	read := fmt.Sprintf(`SELECT %s FROM %s WHERE rowid = $1`, field, table)
-	write := fmt.Sprintf(`UPDATE %s SET %s = $1 WHERE rowid = $2`, table, field)
+	read := fmt.Sprintf(`SELECT %s FROM %s WHERE %s = $1`, field, table, id)
+	write := fmt.Sprintf(`UPDATE %s SET %s = $1 WHERE %s = $2`, table, field, id)
 	for _, row := range rows {
 		var plain []byte
 		if err := t.sql.QueryRow(read, row).Scan(sealed(t.store, &plain)); err != nil {

@@ -15,7 +15,7 @@ func filledAndClosed(t *testing.T) (dir string) {
 	t.Helper()
 	dir = t.TempDir()
 	s := openIn(t, dir)
-	fill(t, s)
+	fillEveryTable(t, s)
 	must(t, s.Close())
 	return dir
 }
@@ -25,7 +25,7 @@ func TestBadKeyIsNeverAFreshStart(t *testing.T) {
 	key := read(t, keyIn(dir))
 	for content, reason := range map[string]string{"": "not a key file", "abcd": "not a key file", strings.Repeat("0", 64): "wrong key"} {
 		must(t, os.WriteFile(keyIn(dir), []byte(content), 0o600))
-		_, err := Open(dir, keyIn(dir))
+		_, err := placeIn(t, dir).Open()
 		refused(t, err, reason)
 		if string(read(t, keyIn(dir))) != content {
 			t.Error("the key file was replaced")
@@ -33,7 +33,7 @@ func TestBadKeyIsNeverAFreshStart(t *testing.T) {
 	}
 	must(t, os.Remove(keyIn(dir)))
 	for range 2 {
-		_, err := Open(dir, keyIn(dir))
+		_, err := placeIn(t, dir).Open()
 		refused(t, err, "is missing")
 	}
 
@@ -78,11 +78,11 @@ func TestRotationLeavesNothingUnderTheOldKey(t *testing.T) {
 		t.Error("the old key must move from the linked file to the retired one")
 	}
 	for _, name := range []string{FileName, FileName + "-wal"} {
-		if bytes.Contains(read(t, filepath.Join(dir, name)), sealedState[0]) {
+		if !s.Shared() && bytes.Contains(read(t, filepath.Join(dir, name)), sealedState[0]) {
 			t.Errorf("%s still holds a value that the old key opens", name)
 		}
 	}
-	_, err = Open(dir, retired)
+	_, err = withKey(placeIn(t, dir), retired).Open()
 	refused(t, err, "wrong key")
 	checkFilled(t, openIn(t, dir))
 }
@@ -90,11 +90,13 @@ func TestRotationLeavesNothingUnderTheOldKey(t *testing.T) {
 func TestRotationThatIsCutShortLeavesAStoreThatOpens(t *testing.T) {
 	dir := filledAndClosed(t)
 	s := openIn(t, dir)
-	_, err := s.writer.Exec(`CREATE TEMP TRIGGER crash BEFORE UPDATE ON secrets BEGIN SELECT raise(ABORT, 'cut short'); END`)
+	_, err := s.writer.Exec(either(`CREATE TEMP TRIGGER crash BEFORE UPDATE ON secrets BEGIN SELECT raise(ABORT, 'cut short'); END`,
+		`ALTER TABLE secrets ADD CONSTRAINT "cut short" CHECK (FALSE) NOT VALID`))
 	must(t, err)
 	_, err = s.RotateKey()
 	refused(t, err, "cut short")
-	must(t, s.Close())
+	_, err = s.writer.Exec(either(`DROP TRIGGER crash`, `ALTER TABLE secrets DROP CONSTRAINT "cut short"`))
+	must(t, errors.Join(err, s.Close()))
 
 	s = openIn(t, dir)
 	checkFilled(t, s)

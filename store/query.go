@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/mattn/go-sqlite3"
@@ -12,24 +13,60 @@ import (
 type Tx struct {
 	sql   *sql.Tx
 	store *Store
+	// rollbacks are called, last first, if the writes do not happen.
+	rollbacks []func()
 }
 
-// Write runs change in one transaction.
-func (s *Store) Write(change func(*Tx) error) error {
-	err := s.write(change)
+// Write runs change in one transaction, during which nobody else writes.
+//
+// On PostgreSQL, change runs again if a lost connection or a deadlock has undone
+// it. What it does to memory must bear repeating, or be given to [Tx.OnRollback].
+func (s *Store) Write(change func(*Tx) error) error { return s.WriteTo("", change) }
+
+// WriteTo is [Store.Write] for a change that must be kept apart only from those
+// with the same scope, and from every Write.
+func (s *Store) WriteTo(scope string, change func(*Tx) error) (err error) {
+	t := &Tx{store: s}
+	if s.Shared() {
+		err = s.postgres.write(t, scope, change)
+	} else {
+		err = inTransaction(s.writer, func(tx *sql.Tx) error {
+			t.sql = tx
+			return change(t)
+		})
+	}
+	if err != nil {
+		t.undo()
+	}
 	if _, refused := errors.AsType[sqlite3.Error](err); refused {
-		return &WriteError{Dir: s.dir, Err: err}
+		return &WriteError{Dir: s.String(), Err: err}
 	}
 	return err
 }
 
-func (s *Store) write(change func(*Tx) error) error {
-	tx, err := s.writer.Begin()
+// ExecutionScope is the scope of what a run records.
+func ExecutionScope(id string) string { return "execution " + id }
+
+// InstanceScope is the scope of an instance's record and states.
+func InstanceScope(id string) string { return "instance " + id }
+
+// OnRollback has undo called if the transaction's writes do not happen.
+func (t *Tx) OnRollback(undo func()) { t.rollbacks = append(t.rollbacks, undo) }
+
+func (t *Tx) undo() {
+	for _, undo := range slices.Backward(t.rollbacks) {
+		undo()
+	}
+	t.rollbacks = nil
+}
+
+func inTransaction(db *sql.DB, work func(*sql.Tx) error) error {
+	tx, err := db.Begin()
 	if err != nil {
 		return err
 	}
-	if err := change(&Tx{sql: tx, store: s}); err != nil {
-		_ = tx.Rollback() // SQLite has already rolled back after some errors
+	defer func() { _ = tx.Rollback() }() // too late after a commit, and after some errors
+	if err := work(tx); err != nil {
 		return err
 	}
 	return tx.Commit()

@@ -45,6 +45,11 @@ func (t *Tx) CheckStateLocation(instanceID, location string) error {
 
 // ClaimStateLocation reserves a state location for an instance; "" gives its claim up.
 func (t *Tx) ClaimStateLocation(instanceID, location string) error {
+	if location != "" {
+		if err := t.exclude("state at " + t.store.privateName(location)); err != nil {
+			return err
+		}
+	}
 	if err := t.CheckStateLocation(instanceID, location); err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func TestWritersOfANewStoreLoseNoUpdate(t *testing.T) {
 	var group sync.WaitGroup
 	for range writers {
 		group.Go(func() {
-			s, err := Open(dir, keyIn(dir))
+			s, err := placeIn(t, dir).Open()
 			if err != nil {
 				t.Error(err)
 				return
@@ -53,7 +53,7 @@ func TestWritersOfANewStoreLoseNoUpdate(t *testing.T) {
 func TestFilesArePrivateAndHoldNoValue(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a home?#%")
 	s := openIn(t, dir)
-	fill(t, s)
+	fillEveryTable(t, s)
 	checkFilled(t, s)
 	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		must(t, err)
@@ -69,7 +69,7 @@ func TestFilesArePrivateAndHoldNoValue(t *testing.T) {
 
 func TestDamagedValueIsAnError(t *testing.T) {
 	s := openIn(t, t.TempDir())
-	fill(t, s)
+	fillEveryTable(t, s)
 	must(t, s.Write(func(tx *Tx) error { return tx.exec(`UPDATE states SET sealed_data = substr(sealed_data, 2)`) }))
 	if _, err := s.NewestState("i"); !errors.Is(err, errUnsealable) {
 		t.Errorf("a damaged state must not read as no state, got %v", err)
@@ -77,6 +77,7 @@ func TestDamagedValueIsAnError(t *testing.T) {
 }
 
 func TestFullDiskFailsTheWholeWriteAndPasses(t *testing.T) {
+	onlyOnSQLite(t)
 	s := openIn(t, t.TempDir())
 	write := func(tx *Tx) error {
 		return errors.Join(tx.PutSecret(Secret{Key: "s"}), tx.AddState(StateVersion{InstanceID: "i"}, make([]byte, 1<<20)))
@@ -98,12 +99,12 @@ func TestFullDiskFailsTheWholeWriteAndPasses(t *testing.T) {
 func TestMigrationHappensWhollyOrNotAtAll(t *testing.T) {
 	dir := t.TempDir()
 	s := openIn(t, dir)
-	fill(t, s)
+	fillEveryTable(t, s)
 	released, err := fs.Glob(migrations, "migrations/*.sql")
 	must(t, err)
 	scripts := fstest.MapFS{
-		"migrations/998.sql": {Data: []byte(`CREATE TABLE first (a);`)},
-		"migrations/999.sql": {Data: []byte(`CREATE TABLE second (a); DELETE FROM states; SELECT mistake;`)},
+		"migrations/998.sql": {Data: []byte(`CREATE TABLE first (a INTEGER);`)},
+		"migrations/999.sql": {Data: []byte(`CREATE TABLE second (a INTEGER); DELETE FROM states; SELECT mistake;`)},
 	}
 	for _, name := range released {
 		scripts[name] = &fstest.MapFile{Data: []byte("never run again")}
@@ -112,27 +113,27 @@ func TestMigrationHappensWhollyOrNotAtAll(t *testing.T) {
 	checkFilled(t, s)
 
 	// Neither table could be made if the first step ran again, or the second had left its own.
-	scripts["migrations/999.sql"].Data = []byte(`CREATE TABLE second (a); INSERT INTO first VALUES (1);`)
+	scripts["migrations/999.sql"].Data = []byte(`CREATE TABLE second (a INTEGER); INSERT INTO first VALUES (1);`)
 	must(t, s.migrate(scripts))
 }
 
 func TestNewerStoreIsRefusedAndUntouched(t *testing.T) {
 	dir := t.TempDir()
 	s := openIn(t, dir)
-	fill(t, s)
-	_, err := s.writer.Exec(`PRAGMA user_version = 1000`)
+	fillEveryTable(t, s)
+	_, err := s.writer.Exec(either(`PRAGMA user_version = 1000`, `UPDATE store_format SET version = 1000`))
 	must(t, errors.Join(err, s.Close()))
-	before := read(t, filepath.Join(dir, FileName))
-	_, err = Open(dir, keyIn(dir))
+	before, _ := os.ReadFile(filepath.Join(dir, FileName)) // PostgreSQL has none
+	_, err = placeIn(t, dir).Open()
 	refused(t, err, "its format is version 1000")
-	if !bytes.Equal(before, read(t, filepath.Join(dir, FileName))) {
+	if after, _ := os.ReadFile(filepath.Join(dir, FileName)); !bytes.Equal(before, after) {
 		t.Error("the store has changed")
 	}
 }
 
 func TestCancelOnlyRisesAndAnEndStands(t *testing.T) {
 	s := openIn(t, t.TempDir())
-	fill(t, s)
+	fillEveryTable(t, s)
 	x := Execution{ID: "y", DeploymentID: "d"}
 	cancel := func(level Status) func(*Tx) error {
 		return func(tx *Tx) error { return tx.CancelExecution(x.ID, level) }
@@ -187,7 +188,7 @@ func TestStatesOutliveEveryDeletion(t *testing.T) {
 func TestBackupIsConsistentWhileOthersWrite(t *testing.T) {
 	dir := t.TempDir()
 	s, other := openIn(t, dir), openIn(t, dir)
-	fill(t, s)
+	fillEveryTable(t, s)
 	quit := make(chan struct{})
 	var writing sync.WaitGroup
 	defer writing.Wait()
@@ -209,7 +210,7 @@ func TestBackupIsConsistentWhileOthersWrite(t *testing.T) {
 	})
 	for range 4 {
 		home, backup := t.TempDir(), filepath.Join(t.TempDir(), "backup")
-		must(t, errors.Join(s.Backup(backup), os.Link(keyIn(dir), keyIn(home)), Restore(backup, home, keyIn(home))))
+		must(t, errors.Join(s.Backup(backup), os.Link(keyIn(dir), keyIn(home)), restore(backup, placeIn(t, home))))
 		restored := openIn(t, home)
 		checkFilled(t, restored)
 		if cells := unsealAll(t, restored); len(cells["states.sealed_data"]) != len(cells["events.sealed_message"]) {
@@ -221,20 +222,24 @@ func TestBackupIsConsistentWhileOthersWrite(t *testing.T) {
 func TestBadRestoreLeavesNoStore(t *testing.T) {
 	dir, home := t.TempDir(), t.TempDir()
 	s, backup := openIn(t, dir), filepath.Join(dir, "backup")
-	fill(t, s)
+	fillEveryTable(t, s)
 	must(t, s.Backup(backup))
 	refused(t, s.Backup(backup), "a backup replaces nothing")
 	whole := read(t, backup)
 	for _, content := range [][]byte{nil, []byte("some text"), whole[:len(whole)/2]} {
 		must(t, os.WriteFile(backup+".bad", content, 0o600))
-		refused(t, Restore(backup+".bad", home, keyIn(dir)), "cannot restore")
+		refused(t, restore(backup+".bad", withKey(placeIn(t, home), keyIn(dir))), "cannot restore")
 	}
-	refused(t, Restore(backup, home, keyIn(home)), "needs the key")
-	refused(t, Restore(backup, home, openIn(t, t.TempDir()).keyFile), "wrong key")
-	refused(t, Restore(backup, dir, keyIn(dir)), "already holds a store")
+	refused(t, restore(backup, placeIn(t, home)), "needs the key")
+	refused(t, restore(backup, withKey(placeIn(t, home), openIn(t, t.TempDir()).place.KeyFile)), "wrong key")
+	refused(t, restore(backup, placeIn(t, dir)), "already holds a store")
 	if left, _ := os.ReadDir(home); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
-	must(t, os.WriteFile(filepath.Join(home, FileName+"-wal"), read(t, filepath.Join(dir, FileName+"-wal")), 0o600))
-	refused(t, Restore(backup, home, keyIn(dir)), "already holds a store")
+	if s.Shared() {
+		must(t, restore(backup, withKey(placeIn(t, home), keyIn(dir))))
+	} else {
+		must(t, os.WriteFile(filepath.Join(home, FileName+"-wal"), read(t, filepath.Join(dir, FileName+"-wal")), 0o600))
+	}
+	refused(t, restore(backup, withKey(placeIn(t, home), keyIn(dir))), "already holds a store")
 }

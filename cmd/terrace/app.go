@@ -29,11 +29,11 @@ import (
 type app struct {
 	out, err *display.Screen
 
-	home, work, keyFile, mirror string
-	server, token               string
-	format                      string
-	json, quiet, showSensitive  bool
-	verbosity                   int
+	home, store, work, keyFile, mirror string
+	server, token                      string
+	format                             string
+	json, quiet, showSensitive         bool
+	verbosity                          int
 
 	engine *engine.Engine
 	// repository is what terrace.yaml declares, once the engine is open.
@@ -46,6 +46,7 @@ func (a *app) config() (config engine.Config, err error) {
 	config.Home = cmp.Or(a.home, os.Getenv("TERRACE_HOME"), filepath.Join(xdg.DataHome, "terrace"))
 	config.WorkDir = cmp.Or(a.work, os.Getenv("TERRACE_WORK"), filepath.Join(config.Home, "work"))
 	config.KeyFile = cmp.Or(a.keyFile, os.Getenv("TERRACE_KEY_FILE"), filepath.Join(config.Home, "key"))
+	config.StoreURL = cmp.Or(a.store, os.Getenv("TERRACE_STORE"))
 	for _, path := range []*string{&config.Home, &config.WorkDir, &config.KeyFile} {
 		if *path, err = filepath.Abs(*path); err != nil {
 			return config, err

@@ -26,6 +26,7 @@ func (a *app) root() *cobra.Command {
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "show only results, warnings and errors")
 	flags.BoolVar(&a.showSensitive, "show-sensitive", false, "show secrets and sensitive values in clear")
 	flags.StringVar(&a.home, "home", "", "keep the store, key and caches in `DIR` ($TERRACE_HOME)")
+	flags.StringVar(&a.store, "store", "", "keep the store in the PostgreSQL database at `URL` ($TERRACE_STORE)")
 	flags.StringVar(&a.work, "work", "", "keep work directories in `DIR` ($TERRACE_WORK)")
 	flags.StringVar(&a.keyFile, "key-file", "", "read the store's key from `FILE` ($TERRACE_KEY_FILE)")
 	flags.StringVar(&a.mirror, "mirror", "", "fetch URLs from elsewhere: `PREFIX=PLACE,...` ($TERRACE_MIRROR)")

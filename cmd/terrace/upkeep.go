@@ -35,17 +35,18 @@ func (a *app) backupCommand() *cobra.Command {
 
 func (a *app) restoreCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "restore FILE", Short: "Make a backup the store of a home that has none; its key is needed too", Args: cobra.ExactArgs(1),
+		Use: "restore FILE", Short: "Make a backup the store of a home or database that has none; its key is needed too", Args: cobra.ExactArgs(1),
 		Example: example("restore terrace.backup --key-file saved.key"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			config, err := a.config()
 			if err != nil {
 				return err
 			}
-			if err := engine.Restore(config, args[0]); err != nil {
+			where, err := engine.Restore(config, args[0])
+			if err != nil {
 				return err
 			}
-			return done(a, backupResult{args[0], config.KeyFile}, fmt.Sprintf("restored into %s. It opens only with the key %s", config.Home, config.KeyFile))
+			return done(a, backupResult{args[0], config.KeyFile}, fmt.Sprintf("restored into %s. It opens only with the key %s", where, config.KeyFile))
 		},
 	}
 }

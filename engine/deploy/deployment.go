@@ -206,6 +206,7 @@ func (d *Definition) saveIfNew(tx *store.Tx) error {
 	row := store.Definition{RevisionID: d.Revision.ID, Inputs: d.Given}
 	err := tx.AddDefinition(&row)
 	d.ID = row.ID
+	tx.OnRollback(func() { d.ID = 0 })
 	return err
 }
 

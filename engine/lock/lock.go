@@ -1,86 +1,95 @@
-// Package lock keeps runs apart with file locks, which die with their process
-// and so never need clearing by hand.
+// Package lock keeps runs apart with locks that die with their process, and so
+// never need clearing by hand.
+//
+// A file lock keeps the processes of one home apart. With a shared store, its
+// holder then takes the store's lock of the same name, which keeps homes apart.
 package lock
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/terrace/terrace/store"
 )
 
-const retryInterval = 50 * time.Millisecond
-
-// Dir is a directory of named locks.
-type Dir string
-
-// Lock is a lock that this process holds.
-type Lock struct{ file *flock.Flock }
+// sharedInterval is longer than the files', since each look costs the database a transaction.
+const sharedInterval = 250 * time.Millisecond
 
 // HeldError says that another run has the lock.
-type HeldError struct {
-	// Holder is how that run described itself.
-	Holder string
+type HeldError = store.HeldError
+
+// Set is the named locks of a store, as one home sees them.
+type Set struct {
+	Dir
+	store *store.Store
 }
 
-func (e *HeldError) Error() string { return "it is in use by " + e.Holder }
+// New returns the locks of a store, with this home's files in dir.
+func New(dir string, s *store.Store) Set { return Set{Dir(dir), s} }
 
-func (d Dir) file(name string) *flock.Flock { return flock.New(filepath.Join(string(d), name)) }
+// Lock is a lock that this process holds.
+type Lock struct {
+	file *flock.Flock
+	// shared is nil unless the store is.
+	shared *store.Lock
+}
 
 // Try takes a lock, or fails at once with a [HeldError].
-func (d Dir) Try(name, holder string) (*Lock, error) {
-	return d.take(name, holder, (*flock.Flock).TryLock)
+func (s Set) Try(name, holder string) (*Lock, error) {
+	l, err := s.Dir.Try(name, holder)
+	if err != nil || !s.store.Shared() {
+		return l, err
+	}
+	if l.shared, err = s.store.TryLockForHome(name, holder); err != nil {
+		return nil, errors.Join(err, l.Release())
+	}
+	return l, nil
 }
 
 // Wait takes a lock as soon as it is free.
-func (d Dir) Wait(ctx context.Context, name, holder string) (*Lock, error) {
-	return d.take(name, holder, func(file *flock.Flock) (bool, error) { return file.TryLockContext(ctx, retryInterval) })
-}
-
-func (d Dir) take(name, holder string, try func(*flock.Flock) (bool, error)) (*Lock, error) {
-	if err := os.MkdirAll(string(d), 0o700); err != nil {
-		return nil, err
+func (s Set) Wait(ctx context.Context, name, holder string) (*Lock, error) {
+	if !s.store.Shared() {
+		return s.Dir.Wait(ctx, name, holder)
 	}
-	file := d.file(name)
-	taken, err := try(file)
-	if err != nil {
-		return nil, err
-	}
-	if !taken {
-		description, _ := os.ReadFile(file.Path()) // empty if the holder has only just come
-		if len(description) == 0 {
-			description = []byte("another terrace process")
+	for ctx.Err() == nil {
+		l, err := s.Try(name, holder)
+		if _, held := errors.AsType[*HeldError](err); !held {
+			return l, err
 		}
-		return nil, &HeldError{Holder: string(description)}
+		select {
+		case <-ctx.Done():
+		case <-time.After(sharedInterval):
+		}
 	}
-	// A full disk must not keep a run from starting only for want of its description.
-	_ = os.WriteFile(file.Path(), fmt.Appendf(nil, "%s (process %d)", holder, os.Getpid()), 0o600)
-	return &Lock{file}, nil
+	return nil, ctx.Err()
 }
 
 // Held reports whether a live process has a lock.
-func (d Dir) Held(name string) (bool, error) {
-	file := flock.New(filepath.Join(string(d), name), flock.SetFlag(os.O_RDONLY))
-	free, err := file.TryRLock()
-	if errors.Is(err, os.ErrNotExist) {
-		return false, nil
+func (s Set) Held(name string) (bool, error) {
+	if held, err := s.Dir.Held(name); held || err != nil || !s.store.Shared() {
+		return held, err
 	}
-	return !free, errors.Join(err, file.Close())
+	return s.store.HeldForHome(name)
+}
+
+// Lost is closed when a shared store has been out of reach for so long that another
+// machine may soon take the lock. Whatever the lock guards must then stop.
+func (l *Lock) Lost() <-chan struct{} {
+	if l.shared == nil {
+		return nil
+	}
+	return l.shared.Lost()
 }
 
 // Release frees the lock. Its file stays, because others may be waiting on it.
 func (l *Lock) Release() error {
+	if l.shared != nil {
+		l.shared.Release()
+	}
 	_ = os.Truncate(l.file.Path(), 0) // so that the next holder is never taken for this one
 	return l.file.Close()
 }
-
-// Remove deletes a lock that nobody can be waiting for.
-func (d Dir) Remove(name string) error { return os.RemoveAll(filepath.Join(string(d), name)) }
-
-// Names lists the locks that have been taken and not removed.
-func (d Dir) Names() ([]string, error) { return fs.Glob(os.DirFS(string(d)), "*") }

@@ -86,7 +86,7 @@ func (rec *recorder) commit(change func(*store.Tx) error) error {
 	}
 
 	secrets := r.secrets.Len()
-	err := r.Store.Write(func(tx *store.Tx) error {
+	err := r.Store.WriteTo(store.ExecutionScope(r.Execution.ID), func(tx *store.Tx) error {
 		if err := rec.writeWaiting(tx, events, dirty, statesMoved); err != nil {
 			return err
 		}

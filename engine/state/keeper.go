@@ -24,14 +24,13 @@ type Keeper struct {
 func NewKeeper(s *store.Store, owner Owner) *Keeper { return &Keeper{Blobs: s, store: s, owner: owner} }
 
 type address struct {
-	Dir, KeyFile string
-	Owner        Owner
+	Place store.Place
+	Owner Owner
 }
 
 // Address implements [plugins.Keeper].
 func (k *Keeper) Address() string {
-	dir, keyFile := k.store.Paths()
-	text, _ := json.Marshal(address{dir, keyFile, k.owner}) // strings always encode
+	text, _ := json.Marshal(address{k.store.Place(), k.owner}) // strings always encode
 	return string(text)
 }
 
@@ -41,7 +40,8 @@ func Open(text string) (plugins.Keeper, error) {
 	if err := json.Unmarshal([]byte(text), &a); err != nil {
 		return nil, fmt.Errorf("malformed store address: %w", err)
 	}
-	s, err := store.Open(a.Dir, a.KeyFile)
+	a.Place.Existing, a.Place.Guest = true, true
+	s, err := a.Place.Open()
 	if err != nil {
 		return nil, err
 	}
@@ -57,9 +57,13 @@ func (k *Keeper) Record() (plugins.Record, error) {
 	return plugins.Record(record), err
 }
 
+func (k *Keeper) write(change func(*store.Tx) error) error {
+	return k.store.WriteTo(store.InstanceScope(k.owner.InstanceID), change)
+}
+
 // SetRecord implements [plugins.Keeper].
 func (k *Keeper) SetRecord(record plugins.Record) error {
-	return k.store.Write(func(tx *store.Tx) error { return tx.SetRecord(k.owner.InstanceID, store.Record(record)) })
+	return k.write(func(tx *store.Tx) error { return tx.SetRecord(k.owner.InstanceID, store.Record(record)) })
 }
 
 // State implements [plugins.Keeper].
@@ -73,12 +77,12 @@ func (k *Keeper) SaveState(data []byte, mode plugins.SaveMode) error {
 	}
 	version.DeploymentID, version.NodeID, version.InstanceID = k.owner.DeploymentID, k.owner.NodeID, k.owner.InstanceID
 	version.Checkpoint = mode == plugins.Checkpoint
-	return k.store.Write(func(tx *store.Tx) error { return save(tx, version, data, mode) })
+	return k.write(func(tx *store.Tx) error { return save(tx, version, data, mode) })
 }
 
 // Claim implements [plugins.Keeper].
 func (k *Keeper) Claim(location string) error {
-	return k.store.Write(func(tx *store.Tx) error { return tx.ClaimStateLocation(k.owner.InstanceID, location) })
+	return k.write(func(tx *store.Tx) error { return tx.ClaimStateLocation(k.owner.InstanceID, location) })
 }
 
 // Lasting implements [plugins.Keeper].
@@ -94,5 +98,5 @@ func (previewKeeper) SetRecord(plugins.Record) error { return nil }
 func (previewKeeper) SaveState([]byte, plugins.SaveMode) error { return nil }
 
 func (k previewKeeper) Claim(location string) error {
-	return k.store.Write(func(tx *store.Tx) error { return tx.CheckStateLocation(k.owner.InstanceID, location) })
+	return k.write(func(tx *store.Tx) error { return tx.CheckStateLocation(k.owner.InstanceID, location) })
 }

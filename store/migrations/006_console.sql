@@ -5,4 +5,3 @@ CREATE INDEX instances_by_standing ON instances (deployment_id, state, drift_sta
 
 -- A run's steps are few among its logs.
 CREATE INDEX events_of_steps ON events (execution_id, id) WHERE kind <> '';
-CREATE INDEX executions_active ON executions (deployment_id) WHERE ended_at IS NULL;

@@ -1,0 +1,166 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+// pgConnector makes pgx take and give the values that SQLite does, and marks
+// the errors that come of a lost connection.
+type pgConnector struct{ driver.Connector }
+
+// outageError is a failure that connecting again may mend.
+type outageError struct{ error }
+
+func (e outageError) Unwrap() error { return e.error }
+
+func (c pgConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := c.Connector.Connect(ctx)
+	if err == nil {
+		return pgConn{conn.(*stdlib.Conn)}, nil
+	}
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case !refused:
+		return nil, outageError{lastAttempt(err)}
+	// The server is short of connections, or is starting or stopping.
+	case strings.HasPrefix(refusal.Code, "53"), strings.HasPrefix(refusal.Code, "57"):
+		return nil, outageError{errors.New(refusal.Message)}
+	}
+	return nil, errors.New(refusal.Message)
+}
+
+// lastAttempt shortens pgx's list of every address that it tried, with and without TLS.
+func lastAttempt(err error) error {
+	if failure, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		text := failure.Unwrap().Error()
+		return errors.New(text[strings.LastIndex(text, "\n")+1:])
+	}
+	return err
+}
+
+type pgConn struct{ *stdlib.Conn }
+
+func (c pgConn) mark(err error) error {
+	if err != nil && c.Conn.Conn().IsClosed() {
+		return outageError{err}
+	}
+	return err
+}
+
+func (c pgConn) CheckNamedValue(argument *driver.NamedValue) error {
+	_, isValuer := argument.Value.(driver.Valuer)
+	plain, err := driver.DefaultParameterConverter.ConvertValue(argument.Value)
+	if text, ok := plain.(string); ok {
+		plain = escapeText(text)
+	}
+	if err == nil || isValuer {
+		argument.Value = plain
+		return err
+	}
+	return nil // pgx knows more types, such as slices
+}
+
+func (c pgConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	result, err := c.Conn.ExecContext(ctx, query, args)
+	return result, c.mark(err)
+}
+
+// QueryContext reads the whole answer, so that a read fails before any row has been scanned, or not at all.
+func (c pgConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	rows, err := c.Conn.QueryContext(ctx, query, args)
+	if err != nil {
+		return nil, c.mark(err)
+	}
+	answer := &pgRows{columns: rows.Columns()}
+	for {
+		row := make([]driver.Value, len(answer.columns))
+		if err = rows.Next(row); err != nil {
+			break
+		}
+		answer.rows = append(answer.rows, row)
+	}
+	if err == io.EOF { //nolint:errorlint // a wrapped one is a lost connection
+		return answer, rows.Close()
+	}
+	return nil, c.mark(errors.Join(err, rows.Close()))
+}
+
+func (c pgConn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	tx, err := c.Conn.BeginTx(ctx, options)
+	return pgTx{tx, c}, c.mark(err)
+}
+
+type pgTx struct {
+	driver.Tx
+	conn pgConn
+}
+
+func (t pgTx) Commit() error { return t.conn.mark(t.Tx.Commit()) }
+
+type pgRows struct {
+	columns []string
+	rows    [][]driver.Value
+}
+
+func (r *pgRows) Columns() []string { return r.columns }
+
+func (r *pgRows) Close() error { return nil }
+
+func (r *pgRows) Next(into []driver.Value) error {
+	if len(r.rows) == 0 {
+		return io.EOF
+	}
+	for at, cell := range r.rows[0] {
+		if text, ok := cell.(string); ok {
+			cell = unescapeText(text)
+		}
+		into[at] = cell
+	}
+	r.rows[0], r.rows = nil, r.rows[1:]
+	return nil
+}
+
+// escapeMark, a code point that Unicode leaves to programs, comes before the two
+// hexadecimal digits of a byte that PostgreSQL's text cannot hold.
+const escapeMark = "\uFDD0"
+
+func escapeText(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsAny(text, "\x00"+escapeMark) {
+		return text
+	}
+	var escaped []byte
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == 0 || r == utf8.RuneError || strings.HasPrefix(text, escapeMark) {
+			escaped, size = fmt.Appendf(escaped, "%s%02x", escapeMark, text[0]), 1
+		} else {
+			escaped = append(escaped, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return string(escaped)
+}
+
+func unescapeText(text string) string {
+	if !strings.Contains(text, escapeMark) {
+		return text
+	}
+	parts := strings.Split(text, escapeMark)
+	plain := []byte(parts[0])
+	for _, part := range parts[1:] {
+		digits := part[:min(2, len(part))]
+		code, _ := strconv.ParseUint(digits, 16, 8) // only escapeText writes the mark
+		plain = append(append(plain, byte(code)), part[len(digits):]...)
+	}
+	return string(plain)
+}
