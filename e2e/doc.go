@@ -28,6 +28,7 @@
 //	server [FLAG...]         start terrace server as the job "server", and set $SERVER and, the first time, $TOKEN
 //	remote                   have later commands talk to that server, with $TOKEN
 //	request STATUS METHOD PATH [BODY|@FILE]   ask that server, with $TOKEN, and put the answer in stdout
+//	receiver                 take webhooks below $RECEIVER/hook/, a line each in received.log and for "expect receiver"
 //	await FILE               wait until a file exists
 //	spawn [-tty] JOB PROGRAM ...   start a program, on a pseudo-terminal if asked
 //	expect JOB PATTERN       wait until its output, after the last match, matches

@@ -55,6 +55,7 @@ func runScripts(t *testing.T, topic, engine string) {
 			"sharedstore": takes(0, useSharedStore), "pgctl": takes(1, controlPostgres),
 			"providers": takes(0, useOwnProviders), "gocache": takes(0, shareGoCache),
 			"server": takes(0, startServer), "remote": takes(0, goRemote), "request": takes(3, request),
+			"receiver": takes(0, startReceiver),
 			"registry": takes(2, serveRegistry), "hangup": takes(1, hangUp), "reap": takes(2, reap),
 		}),
 	})

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -153,4 +154,15 @@ func (e *Engine) Schedule(name ScheduleName, visibility Visibility) (Schedule, e
 	}
 	s.ScheduleDetails = &ScheduleDetails{show(markPasswords(value.Merge(entry.Parameters.Values))), upcoming}
 	return s, nil
+}
+
+// scheduleWarnings says what it takes for the schedules that a deployment has just got from its blueprint to run.
+func (s shift) scheduleWarnings() Diagnostics {
+	declared := s.Definition.Bound.Schedules
+	isNew := func(id string) bool { return s.before == nil || s.before.Bound.Schedules.Raw().Get(id).IsNull() }
+	if !slices.ContainsFunc(declared.Raw().Keys(), isNew) {
+		return nil
+	}
+	const message = "the blueprint's schedules run only while `terrace server` does"
+	return Diagnostics{s.Definition.Revision.Blueprint.Diagnose(declared.Pos(), "warning", message, "")}
 }

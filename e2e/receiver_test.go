@@ -1,0 +1,48 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// startReceiver serves webhooks, and a list of one object that is held back while the file "slow" exists.
+func startReceiver(ts *testscript.TestScript, _ []string) {
+	received, slow, log := &job{ended: make(chan struct{})}, ts.MkAbs("slow"), ts.MkAbs("received.log")
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST /hook/", func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // half a message matches nothing
+		file, err := os.OpenFile(log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		defer file.Close()
+		fmt.Fprintf(io.MultiWriter(file, received), "%s\n", body)
+	})
+	routes.HandleFunc("GET /objects", func(w http.ResponseWriter, r *http.Request) {
+		isFree := func() bool {
+			_, err := os.Stat(slow)
+			return errors.Is(err, fs.ErrNotExist) || r.Context().Err() != nil
+		}
+		if !isFree() {
+			fmt.Fprintln(received, "holding a request")
+			eventually(2*patience, isFree)
+		}
+		fmt.Fprint(w, `[{"id": "1"}]`)
+	})
+	routes.HandleFunc("GET /objects/1", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"id": "1"}`) })
+	server := httptest.NewServer(routes)
+	ts.Defer(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	jobs(ts)["receiver"] = received
+	ts.Setenv("RECEIVER", server.URL)
+}
