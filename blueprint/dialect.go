@@ -37,7 +37,7 @@ func (d dialect) qualify(name string) string {
 }
 
 func (d dialect) qualifyType(name string) string {
-	if d.prefix == "" || isPrimitive(name) || isScriptedType(name) || d.extended() && name == shortModuleType {
+	if d.prefix == "" || isPrimitive(name) || isScriptedType(name) || d.extended() && isShortType(name) {
 		return name
 	}
 	return d.qualify(name)

@@ -38,6 +38,8 @@ func (p *parser) derive(section, name string, pos Pos) *derivedType {
 	switch {
 	case d == nil && section == "node_types" && name == shortModuleType && p.dialect.extended():
 		p.types[key] = p.shortModule(pos)
+	case d == nil && section == "node_types" && name == shortBackendType && p.dialect.extended():
+		p.types[key] = p.shortBackend(pos)
 	case d == nil:
 		p.fail(pos, p.unknownType(section, name))
 	case start >= 0:
@@ -60,11 +62,11 @@ func (p *parser) refuseTypeDepth(pos Pos) {
 func (p *parser) unknownType(section, name string) error {
 	names := slices.Collect(p.section(section).names())
 	if p.dialect.extended() {
-		names = append(names, shortModuleType)
+		names = append(names, shortModuleType, shortBackendType)
 	}
 	unknown := p.unknown(typeWord(section), name, section, slices.Values(names))
 	switch guessed := strings.HasPrefix(unknown.hint, "did you mean"); {
-	case name == shortModuleType:
+	case isShortType(name):
 		unknown.hint = "it needs tosca_definitions_version: terrace_1_0"
 	case isScriptedType(name):
 		unknown.hint = "import " + scriptedPlugin
@@ -129,9 +131,23 @@ func (p *parser) checkTypes() {
 }
 
 const (
-	shortModuleType = "terraform.Module"
-	resourceConfig  = "resource_config"
+	shortModuleType  = "terraform.Module"
+	shortBackendType = "terraform.Backend"
+	resourceConfig   = "resource_config"
 )
+
+func isShortType(name string) bool { return name == shortModuleType || name == shortBackendType }
+
+// shortBackend makes the type that differs from its parent in name alone.
+func (p *parser) shortBackend(pos Pos) *derivedType {
+	backend := p.derive("node_types", "cloudify.nodes."+shortBackendType, pos)
+	if backend == nil {
+		return nil
+	}
+	short := *backend
+	short.lineage = slices.Concat(backend.lineage, []string{shortBackendType})
+	return &short
+}
 
 // shortModule makes the type that has the fields of a module's resource_config as its own properties.
 func (p *parser) shortModule(pos Pos) *derivedType {

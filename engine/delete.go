@@ -37,6 +37,9 @@ func (e *Engine) DeleteDeployment(id string, how Deletion) error {
 }
 
 func (e *Engine) delete(d *deploy.Deployment, how Deletion) error {
+	if err := e.refuseLockedStates(d.ID); err != nil {
+		return err
+	}
 	if how.Recursive {
 		if err := e.deleteChildren(d); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/engine/state"
 	"github.com/terrace/terrace/store"
 )
 
@@ -73,9 +74,9 @@ func FaultOf(err error) *Fault {
 		fault.Code = CodeCancelled
 	case fault.Diagnostics != nil:
 		fault.Code = CodeInvalid
-	case is[*BusyError](err):
+	case is[*BusyError](err), is[*state.LockedError](err):
 		fault.Code = CodeBusy
-	case is[*ExistsError](err):
+	case is[*ExistsError](err), is[*OwnBackendError](err), errors.Is(err, state.ErrStale), errors.Is(err, state.ErrInUse):
 		fault.Code = CodeConflict
 	case store.IsNotFound(err):
 		fault.Code = CodeNotFound

@@ -31,8 +31,9 @@ func (e *Engine) fresh(id string, needed func(*deploy.Deployment) deploy.Set, co
 	if err != nil {
 		return nil, false, err
 	}
-	stale := needed(d).Where((*deploy.Instance).MayBeStale)
-	if d.Providers = e.providersOf(id, t.control); len(stale) == 0 {
+	read := needed(d)
+	stale := read.Where((*deploy.Instance).MayBeStale)
+	if d.Providers = e.providersOf(id, t.control); len(stale)+len(read.Where(workflow.Revivable)) == 0 {
 		return d, false, nil
 	}
 	report, err := t.take(func() (*run.Report, error) {

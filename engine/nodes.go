@@ -81,6 +81,9 @@ func (e *Engine) RenameNode(deploymentID, from, to string) error {
 		if err != nil {
 			return err
 		}
+		if err := e.refuseLockedStates(deploymentID); err != nil {
+			return err
+		}
 		if err := d.Rename(from, to); err != nil {
 			return err
 		}

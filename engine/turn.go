@@ -56,6 +56,8 @@ type turn struct {
 	checking *lock.Lock
 	// preview makes the run one of which nothing is stored.
 	preview bool
+	// followed lists the state changes that the run has dealt with.
+	followed []int64
 }
 
 // BusyError says that another run has the deployment.
@@ -206,7 +208,7 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 	r, err := run.Start(run.Config{
 		Store: e.store, Plugins: e.config.Plugins, Borrowed: e.catalog.Borrowed, WorkDir: e.config.WorkDir,
 		Deployment: d, Execution: t.execution, Preview: t.preview,
-		Options: t.control.Options, Observer: t.control.Observer, Signals: t.control.Signals,
+		Options: t.control.Options, Observer: t.control.Observer, Signals: t.control.Signals, Admit: t.passLocks,
 	})
 	if err != nil {
 		return nil, err
@@ -217,6 +219,9 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 	err = e.recoverWork(r.Signals.Stop, d.ID, d.Instances, r.Warn)
 	if errors.Is(err, context.Canceled) {
 		err = fmt.Errorf("%w: %w", run.ErrCancelled, err)
+	}
+	if err == nil {
+		err = t.prepare(r)
 	}
 	if err == nil {
 		err = body(r)

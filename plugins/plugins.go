@@ -103,6 +103,14 @@ type Traits struct {
 	ObserveTask string
 	// AdoptTask, if set, is the task that takes over existing resources and changes none.
 	AdoptTask string
+	// FollowTask, if set, lets others write the state that the store keeps. It is
+	// the task that makes the record and the runtime properties follow that state.
+	FollowTask string
+	// OwnBackend goes with FollowTask. It names the backend that has the state in
+	// place of the store, if any. What only a deployment could resolve is unknown.
+	OwnBackend func(keeper Keeper, tree string, properties value.Value) (string, error)
+	// ReviveTask, if set, comes first in every run and preview, and starts the node's process if it has died.
+	ReviveTask string
 	// Footprint, if set, digests those of a blueprint's files that count as the
 	// node's source. What only a deployment could resolve is unknown.
 	Footprint func(blobs Blobs, tree string, properties value.Value) (string, error)

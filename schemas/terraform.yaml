@@ -147,6 +147,7 @@ node_types:
       resource_config: {type: cloudify.types.terraform.RootModule}
       provider_upgrade: {type: boolean, default: false, description: Let init choose newer providers and modules.}
       protect: {type: boolean, required: false, description: Refuse to remove the node or to delete or replace anything in it.}
+      propagate: {type: boolean, required: false, description: Update the nodes that read its outputs when someone's own Terraform changes them.}
       plan_checks: {type: list, required: false, description: Rules that every plan must pass. Each is a map of rule and message.}
       ignore_drift: {type: list, required: false, description: Resource addresses or attributes whose outside changes are not drift.}
       resource_groups: {type: dict, required: false, description: An expression over resources for each group name.}
@@ -193,6 +194,20 @@ node_types:
         terratag: tf.cloudify_tf.tasks.terratag
         infracost: tf.cloudify_tf.tasks.infracost
         opa: tf.cloudify_tf.tasks.evaluate_opa_policy
+
+  cloudify.nodes.terraform.Backend:
+    derived_from: cloudify.nodes.SoftwareComponent
+    properties:
+      port: {type: integer, required: false, description: The port on 127.0.0.1. The default is a free one that is then kept.}
+    interfaces:
+      cloudify.interfaces.lifecycle:
+        start: tf.terrace.backend.start
+        stop: tf.terrace.backend.stop
+        delete: tf.terrace.backend.delete
+        update: tf.terrace.backend.update
+        heal: tf.terrace.backend.start
+      cloudify.interfaces.validation:
+        check_status: tf.terrace.backend.check_status
 
 relationships:
   cloudify.relationships.terraform.run_on_host:
@@ -248,6 +263,12 @@ workflows:
       <<: *filters
       backend: {type: dict, default: {}, description: The new backend. Empty means the one that the node now has.}
       backend_config: {type: dict, default: {}, description: Settings of the new backend given to init.}
+
+  execute_resource:
+    mapping: default_workflows.cloudify.plugins.workflows.execute_resource
+    parameters:
+      <<: *filters
+      outputs: {type: list, default: [], description: The names of the outputs that have changed. Empty means all.}
 
   update_terraform_binary:
     mapping: tf.cloudify_tf.workflows.update_terraform_binary

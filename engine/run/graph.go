@@ -57,6 +57,9 @@ func Enumerate(names []string) string {
 // blocks only the tasks that need it. The phase tells this graph's operations
 // from the same ones elsewhere in the workflow.
 func (r *Run) Graph(phase string, tasks []Task) error {
+	if err := r.admit(tasks); err != nil {
+		return err
+	}
 	errs := make([]error, len(tasks))
 	scheduled := make([]schedule.Task, len(tasks))
 	for at, task := range tasks {
@@ -102,6 +105,25 @@ func (r *Run) Graph(phase string, tasks []Task) error {
 		return &incomplete
 	}
 	return nil
+}
+
+func (r *Run) admit(tasks []Task) error {
+	if r.Admit == nil || r.aside {
+		return nil
+	}
+	working := deploy.Set{}
+	for _, task := range tasks {
+		if task.Work != nil {
+			working[task.Instance] = true
+		}
+	}
+	err := r.Admit(r, working)
+	for _, task := range tasks {
+		if err != nil && task.Work != nil {
+			r.Skip(task.Instance, "the run did not get that far")
+		}
+	}
+	return err
 }
 
 func (r *Run) runTask(phase string, task Task) error {

@@ -24,8 +24,10 @@ func (s *Sequence) Look(view *deploy.View, task string, inputs value.Value) (plu
 
 // Aside runs graphs that only serve the workflow. They add an instance to the report only if it fails.
 func (r *Run) Aside(graphs func() error) error {
-	known := len(r.reported)
+	known, nested := len(r.reported), r.aside
+	r.aside = true
 	err := graphs()
+	r.aside = nested
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.reported = append(r.reported[:known], slices.DeleteFunc(r.reported[known:], func(i *deploy.Instance) bool {

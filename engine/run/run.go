@@ -72,6 +72,9 @@ type Config struct {
 	Options  Options
 	Observer Observer
 	Signals  *Signals
+	// Admit, if set, may refuse or hold back a graph, given the instances that have work in it.
+	// It is not asked about those of [Run.Aside].
+	Admit func(*Run, deploy.Set) error
 }
 
 // Run is one execution under way.
@@ -79,6 +82,9 @@ type Run struct {
 	Config
 	// AskAboutPlans has each plan with changes approved, if the run is interactive.
 	AskAboutPlans bool
+
+	// aside is set during [Run.Aside].
+	aside bool
 
 	secrets  *conceal.Set
 	recorder *recorder

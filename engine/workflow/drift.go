@@ -125,11 +125,7 @@ func (f *flow) classify(selected deploy.Set) (repairable deploy.Set, err error) 
 			report.Status, report.Reason, report.Changes = found.status, found.reason, found.changes
 			report.OutputChanges = found.outputs
 		})
-		recordCheck(s, deploy.DriftProperty, "drift", found.value(), err)
-		details := found.details(s.Run)
-		s.Update(func(facts *deploy.Facts) {
-			facts.System = facts.System.With(deploy.DriftProperty, value.Merge(facts.System.Get(deploy.DriftProperty), details))
-		})
+		found.record(s, err)
 		mu.Lock()
 		defer mu.Unlock()
 		if found.repairable {
@@ -153,6 +149,14 @@ type finding struct {
 	reason           string
 	changes, outputs []plugins.Change
 	repairable       bool
+}
+
+func (f finding) record(s *run.Sequence, err error) {
+	recordCheck(s, deploy.DriftProperty, "drift", f.value(), err)
+	details := f.details(s.Run)
+	s.Update(func(facts *deploy.Facts) {
+		facts.System = facts.System.With(deploy.DriftProperty, value.Merge(facts.System.Get(deploy.DriftProperty), details))
+	})
 }
 
 func inspect(s *run.Sequence) (finding, error) {

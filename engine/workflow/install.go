@@ -111,7 +111,7 @@ func (f *flow) installStages(i *deploy.Instance, template run.Call, first, end i
 			upstream := f.upstream(i)
 			s.Update(func(facts *deploy.Facts) {
 				facts.Applied, facts.Unlinked, facts.Pending, facts.Upstream = i.Wanted, nil, false, upstream
-				facts.System = facts.System.Without(statusProperty, driftProperty, linkDriftProperty)
+				facts.System = facts.System.Without(statusProperty, driftProperty, linkDriftProperty, deploy.DriftProperty)
 			})
 			s.Conclude(run.Create, "")
 		}

@@ -129,6 +129,9 @@ func (c *converger) updateWork(i *deploy.Instance) work {
 			if found.reason != "" {
 				facts.System = facts.System.Without(driftProperty)
 			}
+			if !i.Wanted.Traits.Previews() {
+				facts.System = facts.System.Without(deploy.DriftProperty)
+			}
 		})
 		if err := p.links(relationship+"update", found.links); err != nil {
 			return err

@@ -117,6 +117,7 @@ func builtIn(name string) func(*flow) error {
 		"reinstall":                         (*flow).reinstall,
 		"rollback":                          (*flow).rollback,
 		"execute_operation":                 (*flow).executeOperation,
+		ExecuteResource:                     (*flow).executeResource,
 		"start":                             (*flow).startNodes,
 		"stop":                              (*flow).stopNodes,
 		"restart":                           (*flow).restart,

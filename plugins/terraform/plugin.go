@@ -16,6 +16,7 @@ import (
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/plugins/terraform/binary"
 	"github.com/terrace/terrace/plugins/terraform/config"
+	"github.com/terrace/terrace/plugins/terraform/daemon"
 	"github.com/terrace/terrace/plugins/terraform/providers"
 	"github.com/terrace/terrace/plugins/terraform/supervisor"
 )
@@ -61,6 +62,8 @@ type Config struct {
 	Fetcher  source.Fetcher
 	Environ  []string
 	Terminal *Terminal
+	// Daemon serves the states of a terraform.Backend node.
+	Daemon daemon.Command
 }
 
 // New returns the plugin.
@@ -71,9 +74,10 @@ func New(config Config) plugins.Plugin {
 		Name: "tf",
 		Traits: map[string]plugins.Traits{
 			ModuleType: {
-				PreviewTask: PreviewTask, ObserveTask: ObserveTask, AdoptTask: AdoptTask,
+				PreviewTask: PreviewTask, ObserveTask: ObserveTask, AdoptTask: AdoptTask, FollowTask: followTask, OwnBackend: ownBackend,
 				HasState: true, OrderedByReferences: true, Inspect: inspect, Footprint: new(footprints).of,
 			},
+			daemon.NodeType: {ReviveTask: daemon.ReviveTask},
 		},
 		Workflows: map[string]plugins.Workflow{
 			workflows + "refresh_resources": {NodeType: ModuleType, Operation: "terraform.refresh", NeedsInstalled: true},

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/plugins/terraform/binary"
 	"github.com/terrace/terrace/plugins/terraform/config"
+	"github.com/terrace/terrace/plugins/terraform/daemon"
 	"github.com/terrace/terrace/plugins/terraform/providers"
 	"github.com/terrace/terrace/plugins/terraform/record"
 	"github.com/terrace/terrace/plugins/terraform/workdir"
@@ -24,6 +26,7 @@ type runner struct {
 	finder    *binary.Finder
 	providers providers.Cache
 	shared    *workdir.Shared
+	backends  *daemon.Runner
 	thrift
 
 	// Each source is fetched, loaded and parsed once, however many nodes use it.
@@ -46,6 +49,7 @@ func newRunner(config Config, execution plugins.Execution) *runner {
 		finder:    &binary.Finder{Dir: filepath.Join(config.CacheDir, binariesDir), Fetcher: config.Fetcher, Environ: config.Environ},
 		providers: providers.Cache(filepath.Join(config.CacheDir, providersDir)),
 		shared:    workdir.NewShared(execution.Dir),
+		backends:  &daemon.Runner{Command: config.Daemon, Execution: execution},
 		sessions:  map[string]*session{},
 	}
 }
@@ -58,6 +62,9 @@ func (r *runner) Run(ctx context.Context, op *plugins.Operation) (plugins.Result
 		return plugins.Result{}, uninstall(op)
 	case "cloudify_tf.tasks.set_directory_config":
 		return plugins.Result{}, setDirectoryConfig(op)
+	}
+	if strings.HasPrefix(op.Task, daemon.TaskPrefix) {
+		return plugins.Result{}, r.backends.Run(ctx, op)
 	}
 	task := moduleTask(op.Task)
 	if task == nil {
@@ -103,6 +110,7 @@ func moduleTask(name string) func(*session, context.Context) error {
 		LockTask:                      (*session).lock,
 		RenderTask:                    (*session).render,
 		SyncTask:                      (*session).sync,
+		followTask:                    (*session).follow,
 		PullTask:                      (*session).pull,
 	}[name]
 }
@@ -135,7 +143,7 @@ func (r *runner) Close() error {
 	for _, s := range r.sessions {
 		errs = append(errs, s.close())
 	}
-	return errors.Join(append(errs, r.shared.Remove())...)
+	return errors.Join(append(errs, r.shared.Remove(), r.backends.Close())...)
 }
 
 // final marks an error as one that no retry can mend. Nil stays nil.

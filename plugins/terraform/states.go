@@ -166,6 +166,11 @@ func (s *session) sync(ctx context.Context) error {
 			return final(err)
 		}
 	}
+	return s.acceptState(ctx)
+}
+
+// acceptState makes the record and the runtime properties follow the open state.
+func (s *session) acceptState(ctx context.Context) error {
 	snapshot, err := s.attempt()
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins/terraform/daemon"
 )
 
 // Backend is a backend's merged settings, as init wrote them down. The zero Backend is none.
@@ -57,7 +58,7 @@ func (b Backend) Location(getenv func(name string) string) string {
 			text = string(given.JSON())
 		}
 		if key == "conn_str" || key == "address" {
-			text = withoutLogin(text)
+			text = daemon.Portless(withoutLogin(text))
 		}
 		if text != "" {
 			parts = append(parts, key+"="+text)

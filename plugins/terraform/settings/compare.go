@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins/terraform/daemon"
 )
 
 // Differences says how two flat maps differ, naming no value. It leaves out
@@ -82,6 +83,8 @@ func (f Freshness) merge(recorded, fresh value.Value) value.Value {
 	case fresh.IsNull() || fresh.HasUnknown():
 		// A null is what a function gives for an attribute that is gone.
 		return recorded
+	case fresh.Kind() == value.KindString && daemon.Portless(fresh.Text()) == daemon.Portless(recorded.Text()) && fresh.Text() != recorded.Text():
+		// The same state, whose daemon has had to move.
 	case f.SecretsOnly && !fresh.IsSensitive() && !recorded.IsSensitive():
 		return recorded
 	}
