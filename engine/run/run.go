@@ -23,7 +23,8 @@ import (
 )
 
 // DefaultParallelism is far above the number of cores, because modules mostly wait on a cloud.
-const DefaultParallelism = 16
+// Modules wait for memory themselves. Twice as many could use up a pg backend's default of 100 connections.
+const DefaultParallelism = 32
 
 // Options are a user's choices for one run.
 type Options struct {
