@@ -85,7 +85,12 @@ func (t *Terraform) run(ctx context.Context, c call) (answer, error) {
 	if ctx.Err() != nil || !slices.Contains(attaching, c.name) {
 		return t.supervise(ctx, c, kept.Attachment{})
 	}
-	result, err := t.supervise(ctx, c, t.Providers.Attach(ctx, t.Job.Env, c.name == "apply"))
+	attached, err := t.Providers.Attach(ctx, t.Job.Env, c.name == "apply")
+	if err != nil {
+		return answer{}, err
+	}
+	result, err := t.supervise(ctx, c, attached)
+	t.Providers.Detach()
 	// After a failure or an interrupt, nobody knows what a provider is still doing.
 	if err != nil || ctx.Err() != nil {
 		if crashes := t.Providers.Stop(); crashes != "" {

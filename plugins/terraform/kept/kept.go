@@ -3,19 +3,17 @@
 //
 // A provider's process holds one configuration, so the caller names only those
 // that provably have no more. Whatever cannot be kept, for any reason, is left
-// for Terraform to start, and to report on.
+// for Terraform to start, and to report on. Kept or not, providers are what
+// takes a run's memory, so a command that loads them waits for a [Budget].
 package kept
 
 import (
 	"context"
 	"encoding/json"
-	"math"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/KimMachineGun/automemlimit/memlimit"
-	"golang.org/x/sync/semaphore"
+	"time"
 
 	"github.com/terrace/terrace/plugins/terraform/providers"
 	"github.com/terrace/terrace/plugins/terraform/workdir"
@@ -26,19 +24,9 @@ const Switch = "TERRACE_KEEP_PROVIDERS"
 
 const (
 	reattachVariable = "TF_REATTACH_PROVIDERS"
-	// Generous guesses of the memory that a process needs, given the lazier collector.
-	terraformMemory, memoryPerStateByte  = 256 << 20, 200
-	providerMemory, memoryPerProgramByte = 64 << 20, 2
+	// idleLimit is how long providers with no command hold memory that others wait for.
+	idleLimit = 2 * time.Second
 )
-
-// memory is the half of the machine's, or of the container's, that all executions of this process share.
-var memory = sync.OnceValue(func() *semaphore.Weighted {
-	total, _ := memlimit.FromSystem() // with none known, nothing is kept
-	if limit, err := memlimit.FromCgroup(); err == nil {
-		total = min(total, limit)
-	}
-	return semaphore.NewWeighted(int64(min(total/2, math.MaxInt64)))
-})
 
 // Pool holds what one execution has learnt of providers' programs.
 type Pool struct {
@@ -50,11 +38,14 @@ type Pool struct {
 // Providers are those of one initialised root module, which runs one command
 // at a time. A nil *Providers keeps nothing.
 type Providers struct {
-	Pool *Pool
+	Pool   *Pool
+	Budget *Budget
 	// Work holds the root module, whose path is Root.
 	Work workdir.Dir
 	Root string
-	// Single reports whether the provider of an address may be kept.
+	// Off is set if nothing may be kept, nor any command's environment changed.
+	Off bool
+	// Single reports whether the provider of an address has one configuration, and so may be kept.
 	Single func(address string) bool
 	// Provisions is set if an apply runs programs. They inherit its environment, and a
 	// Terraform among them would configure our providers anew, so that apply gets none.
@@ -64,7 +55,9 @@ type Providers struct {
 	// Note is told of each provider that starts.
 	Note func(message string)
 
-	// The rest is set while the providers run.
+	// mu guards the rest, which is set while the providers run. idle is set between commands.
+	mu        sync.Mutex
+	idle      *time.Timer
 	reserved  int64
 	withheld  bool
 	env       []string
@@ -81,24 +74,52 @@ type Attachment struct {
 	Lifeline string
 }
 
-// Attach starts the providers for a command with an environment, unless they are running with the same.
-func (p *Providers) Attach(ctx context.Context, env []string, applying bool) Attachment {
-	if p == nil || Forbidden(env) {
-		return Attachment{}
+// Attach waits for memory, and starts the providers for a command with an
+// environment, unless they are running with the same. [Providers.Detach] must follow.
+func (p *Providers) Attach(ctx context.Context, env []string, applying bool) (Attachment, error) {
+	if p == nil {
+		return Attachment{}, nil
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = nil
 	withheld := applying && p.Provisions
 	if p.reserved > 0 && withheld == p.withheld && slices.Equal(env, p.env) && !slices.ContainsFunc(p.processes, (*process).ended) {
-		return p.attached
+		return p.attached, nil
 	}
-	if crashes := p.Stop(); crashes != "" {
+	if crashes := p.stop(); crashes != "" {
 		p.Note(crashes)
 	}
 	packages := providers.Installed(p.Root)
-	if needed := p.estimate(packages); memory().TryAcquire(needed) {
-		p.reserved, p.env, p.withheld = needed, slices.Clone(env), withheld
+	var err error
+	p.reserved, err = p.Budget.take(ctx, p.estimate(packages), func() { p.Note("waiting for other modules to free memory") })
+	if p.env, p.withheld = slices.Clone(env), withheld; err == nil && !p.Off && !Forbidden(env) {
 		p.start(ctx, slices.DeleteFunc(packages, func(found providers.Package) bool { return withheld || !p.Single(found.Address) }))
 	}
-	return p.attached
+	return p.attached, err
+}
+
+// Detach says that the command has ended. If the next is long in coming, as when
+// a person is asked, the providers make way for any module that waits for memory.
+func (p *Providers) Detach() {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var idle *time.Timer
+	idle = time.AfterFunc(idleLimit, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		switch {
+		case p.idle != idle:
+		case p.Budget.waiting.Load() > 0:
+			p.stop() // a crash between commands has harmed none
+		default:
+			idle.Reset(idleLimit)
+		}
+	})
+	p.idle = idle
 }
 
 // Forbidden reports whether an environment has turned the [Switch] off. It also tells a
@@ -115,17 +136,6 @@ func Forbidden(env []string) bool {
 		}
 	}
 	return values[Switch] == "0" || strings.EqualFold(values[Switch], "false")
-}
-
-func (p *Providers) estimate(packages []providers.Package) int64 {
-	needed := terraformMemory + memoryPerStateByte*int64(p.StateSize())
-	for _, found := range packages {
-		each := providerMemory + memoryPerProgramByte*found.Size
-		if needed += each; !p.Single(found.Address) {
-			needed += 2 * each // Terraform starts one for each configuration
-		}
-	}
-	return needed
 }
 
 func (p *Providers) start(ctx context.Context, packages []providers.Package) {
@@ -189,7 +199,16 @@ func StandIns(addresses []string, work workdir.Dir, env []string) []string {
 // Stop ends the providers, and returns what they printed if they had crashed.
 // Those of a command that has outlived its supervisor end when it does.
 func (p *Providers) Stop() (crashes string) {
-	if p == nil || p.reserved == 0 {
+	if p == nil {
+		return ""
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.stop()
+}
+
+func (p *Providers) stop() (crashes string) {
+	if p.idle = nil; p.reserved == 0 {
 		return ""
 	}
 	_, inUse := p.Work.Busy()
@@ -203,7 +222,7 @@ func (p *Providers) Stop() (crashes string) {
 	if p.watchdog != nil {
 		p.watchdog.release(inUse)
 	}
-	memory().Release(p.reserved)
+	p.Budget.free.Release(p.reserved)
 	p.reserved, p.attached, p.watchdog, p.processes = 0, Attachment{}, nil, nil
 	return strings.TrimSpace(crashes)
 }
