@@ -51,7 +51,11 @@ func (s *session) destroy(ctx context.Context, inputs value.Value, keepOverrides
 	w := s.work
 	if p.Differs || !w.state.IsEmpty() {
 		s.record.Unfinished, s.record.Removing = true, true
-		c := s.changing(ctx, false, func() error { return s.applyPlanFile(ctx, p) })
+		c := s.changing(ctx, false, func() error {
+			err := s.applyPlanFile(ctx, p)
+			w.emptied = err == nil && w.isEmptiedBy(p)
+			return err
+		})
 		if c.err != nil || w.state.HasObjects() && w.isTargeted() {
 			return s.conclude(ctx, c)
 		}
@@ -60,12 +64,28 @@ func (s *session) destroy(ctx context.Context, inputs value.Value, keepOverrides
 			return s.conclude(ctx, c)
 		}
 	}
-	if w.settings.PurgeWorkspace && w.backend != "" && w.settings.Workspace != settings.DefaultWorkspace {
+	if w.purgesWorkspace() {
 		if err := w.despiteNeighbours(ctx, func() error { return w.tf.DeleteWorkspace(ctx, w.settings.Workspace) }); err != nil {
 			return errors.Join(err, s.conclude(ctx, change{known: true}))
 		}
 	}
 	return s.forget(kept)
+}
+
+func (w *work) purgesWorkspace() bool {
+	return w.settings.PurgeWorkspace && w.backend != "" && w.settings.Workspace != settings.DefaultWorkspace
+}
+
+// isEmptiedBy reports whether a removal that succeeds has deleted every object
+// in the backend's state, and is the last thing to be done with it.
+func (w *work) isEmptiedBy(p *plan) bool {
+	left := w.state.Objects()
+	for _, change := range p.Summary.Changes {
+		if change.Action == plugins.Delete {
+			delete(left, change.Address)
+		}
+	}
+	return len(left) == 0 && w.backend != "" && w.tf.Streams() && !w.isTargeted() && !w.purgesWorkspace()
 }
 
 func (w *work) isTargeted() bool {

@@ -41,17 +41,20 @@ func (s *session) prepare(ctx context.Context, plain bool, init func() error) er
 	} else {
 		err = init()
 	}
-	if err != nil || w.tf.Overridden || !w.tf.Binary.AtLeast(keepsSince) {
+	if err != nil {
 		return err
 	}
 	downloaded, listed := w.downloadedModules()
-	if found := laid.Configurations(downloaded); listed && !found.Opaque {
-		s.kept = &kept.Providers{
-			Pool: &s.pool, Work: s.dir, Root: w.layout.Root(""), Single: found.Single, Provisions: found.Provisions,
-			StateSize: func() int { return len(w.state.Text) },
-			Note:      func(message string) { s.op.Log(plugins.Debug, message) },
-		}
-		w.tf.Providers = s.kept
+	found := laid.Configurations(downloaded)
+	s.kept = &kept.Providers{
+		Pool: &s.pool, Budget: kept.MachineBudget(), Work: s.dir, Root: w.layout.Root(""), Single: found.Single, Provisions: found.Provisions,
+		Off:       !listed || found.Opaque || w.tf.Overridden || !w.tf.Binary.AtLeast(keepsSince),
+		StateSize: func() int { return len(w.state.Text) },
+		Note:      func(message string) { s.op.Log(plugins.Debug, message) },
+	}
+	w.tf.Providers = s.kept
+	if !listed || slices.ContainsFunc(downloaded, (*config.Module).MayRoam) {
+		return s.linkRest(w.module)
 	}
 	return nil
 }

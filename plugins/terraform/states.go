@@ -199,7 +199,8 @@ func (s *session) command(ctx context.Context) error {
 		err = s.openUnguarded(ctx)
 	}
 	if err == nil {
-		err = s.claim()
+		// A person's arguments may name any file.
+		err = errors.Join(s.claim(), s.linkRest(s.work.module))
 	}
 	if err != nil {
 		return err

@@ -128,13 +128,27 @@ func (s *session) lay(m *module, generated record.Generated) error {
 	if err != nil {
 		return err
 	}
-	layout, err := s.dir.Lay(s.op.Keeper, workdir.Contents{Source: m.Source, Tree: m.tree, Reach: m.reach, Generated: carried, Shared: s.shared})
+	layout, err := s.dir.Lay(s.op.Keeper, workdir.Contents{Source: m.Source, Tree: m.tree, Reach: m.reach, Generated: carried})
 	if err != nil {
 		s.layout = nil
 		return errors.Join(err, s.dir.Remove())
 	}
 	s.layout = layout
-	return layout.Place(m.files)
+	if err := layout.Place(m.files); err != nil || !m.reach.Roams && !m.settingsClimb() {
+		return err
+	}
+	return s.linkRest(m)
+}
+
+func (s *session) linkRest(m *module) error {
+	return s.layout.LinkRest(s.op.Keeper, s.shared, m.tree, m.reach)
+}
+
+// settingsClimb reports whether the backend, the environment or a checker may name a file outside the module.
+func (m *module) settingsClimb() bool {
+	blocks, _ := m.config.BackendBlocks()
+	rest := m.Settings.Without(settings.SourceKey, settings.VariablesKey)
+	return strings.Contains(fmt.Sprint(blocks, m.BackendFiles, string(rest.JSON())), "..")
 }
 
 // inherited is the environment that every Terraform command starts from.

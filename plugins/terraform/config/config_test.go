@@ -22,6 +22,25 @@ func tree(files map[string]string) fstest.MapFS {
 	return tree
 }
 
+func TestRoaming(t *testing.T) {
+	const download = `module "m" { source = "a/b/c" }` + "\n"
+	for text, want := range map[string]bool{
+		`resource "a" "b" {}`: false, `module "n" { source = "../lib" }`: false,
+		`locals { a = file(var.a) }`: true, `data "external" "a" {}`: true,
+	} {
+		files := tree(map[string]string{"app/main.tf": download + text, "lib/main.tf": ""})
+		m := config.Load(files, "app")
+		if reach, err := m.Reach(files, value.Map(), nil); err != nil || !reach.Open || reach.Roams != want || m.MayRoam() != want {
+			t.Errorf("%s: reach %+v, %v; as a download it roams: %v", text, reach, err, m.MayRoam())
+		}
+	}
+	for name, text := range map[string]string{"a.tf": `resource "a" "b" { chart = "../c" }`, "b.tf": `locals { a = dirname(path.cwd) }`, "c.tf.json": "{}"} {
+		if !config.Load(tree(map[string]string{name: text}), ".").MayRoam() {
+			t.Errorf("a download with %s does not roam", text)
+		}
+	}
+}
+
 func TestReach(t *testing.T) {
 	for _, c := range []struct{ name, file, text, variable, want string }{
 		{name: "nothing", want: "s/app"},

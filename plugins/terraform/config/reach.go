@@ -38,9 +38,9 @@ type mention struct {
 type Reach struct {
 	// Paths lists files and directories in order, none inside another.
 	Paths []string
-	// Open is set if the module runs programs or downloads modules, whose use
-	// of files no reading can bound.
-	Open bool
+	// Open is set if the module runs programs or downloads modules, whose use of files
+	// no reading of it can bound. Unless Roams is set too, reading the downloads can.
+	Open, Roams bool
 }
 
 // Holds reports whether a path of the tree is in the reach.
@@ -125,6 +125,17 @@ func mentionsIn(text, where string, isPath bool) []mention {
 	return found
 }
 
+// MayRoam reports whether a downloaded module may touch a file that its caller does not name.
+func (m *Module) MayRoam() bool {
+	return slices.ContainsFunc(m.family(), func(member *Module) bool {
+		leaves := func(mentioned mention) bool {
+			return !slices.ContainsFunc(member.calls, func(c call) bool { return c.child != nil && c.source == mentioned.word })
+		}
+		unread := member.Broken || slices.ContainsFunc(member.files, func(f file) bool { return strings.HasSuffix(f.name, ".json") })
+		return unread || member.runsPrograms || member.readsFiles || member.climbs || slices.ContainsFunc(member.mentions, leaves)
+	})
+}
+
 // reacher gathers a reach.
 type reacher struct {
 	files      fs.FS
@@ -157,6 +168,7 @@ func (m *Module) Reach(files fs.FS, variables value.Value, variableFiles []strin
 		if member.climbs {
 			r.add(".")
 		}
+		reach.Roams = reach.Roams || member.runsPrograms || member.readsFiles || slices.ContainsFunc(member.calls, func(c call) bool { return c.source == "" })
 		reach.Open = reach.Open || member.runsPrograms || slices.ContainsFunc(member.calls, func(c call) bool { return !c.isLocal() })
 		for _, mentioned := range slices.Concat(member.mentions, given) {
 			if err := r.follow(mentioned, member.Dir); err != nil {

@@ -24,7 +24,7 @@ func (l *Layout) Export(blobs plugins.Blobs, tree source.Tree, reach config.Reac
 	}
 	linked := tree.Filter(func(f source.File) bool {
 		_, copied := laid.Lookup(f.Path)
-		return l.SharedDir != "" && !reach.Holds(f.Path) && !isState(f.Path) && (!copied || f.Mode&fs.ModeDir != 0)
+		return reach.Open && !reach.Holds(f.Path) && !isState(f.Path) && (!copied || f.Mode&fs.ModeDir != 0)
 	})
 	return errors.Join(linked.Restore(blobs, to), laid.Restore(present, to))
 }

@@ -33,7 +33,6 @@ type Contents struct {
 	Reach config.Reach
 	// Generated is what earlier runs made, as [Carried] returns it.
 	Generated source.Tree
-	Shared    *Shared
 }
 
 // Layout is what was put in a directory, so that what Terraform adds can be told from it.
@@ -96,16 +95,18 @@ func (d Dir) Lay(blobs plugins.Blobs, c Contents) (*Layout, error) {
 	if err := untouched.Restore(blobs, d.Tree("")); err != nil {
 		return nil, err
 	}
-	// Links cost one entry for each neighbour, so only a module that may need them gets them.
-	if !c.Reach.Open || c.Reach.Holds(".") {
-		return l, nil
+	return l, nil
+}
+
+// LinkRest lets the module see what was not copied of its tree. That costs an entry for each of its neighbours.
+func (l *Layout) LinkRest(blobs plugins.Blobs, shared *Shared, tree source.Tree, reach config.Reach) (err error) {
+	if l.SharedDir != "" || !reach.Open || reach.Holds(".") {
+		return nil
 	}
-	shared, err := c.Shared.copyOf(blobs, c.Source.Tree, c.Tree)
-	if err != nil {
-		return nil, err
+	if l.SharedDir, err = shared.copyOf(blobs, l.Source.Tree, tree); err != nil {
+		return err
 	}
-	l.SharedDir = shared
-	return l, l.link(c.Reach, ".")
+	return l.link(reach, ".")
 }
 
 // link makes what is missing below dir a link into the shared copy.

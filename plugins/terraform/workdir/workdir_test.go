@@ -88,9 +88,10 @@ func lay(t *testing.T) (*keeper, *workdir.Layout) {
 	check(t, err)
 	shared := workdir.NewShared(deployment)
 	t.Cleanup(func() { check(t, shared.Remove()) })
-	layout, err := workdir.Dir(filepath.Join(deployment, "node")).Lay(k,
-		workdir.Contents{Source: from, Tree: tree, Reach: config.Reach{Paths: []string{"app"}, Open: true}, Shared: shared})
+	reach := config.Reach{Paths: []string{"app"}, Open: true}
+	layout, err := workdir.Dir(filepath.Join(deployment, "node")).Lay(k, workdir.Contents{Source: from, Tree: tree, Reach: reach})
 	check(t, err)
+	check(t, layout.LinkRest(k, shared, tree, reach))
 	check(t, (&record.Record{Attempt: &record.Snapshot{Source: from}}).Save(k))
 	return k, layout
 }
