@@ -65,7 +65,12 @@ func listing[T any](a *app, cmd *cobra.Command, fetch func(e service, args []str
 		if err != nil {
 			return err
 		}
-		data, err := display.Data(items)
+		var data value.Value
+		if a.json || a.verbosity > 0 || page.sortBy != "" {
+			data, err = display.Data(items)
+		} else {
+			data, err = display.Columns(items, columns...)
+		}
 		if err != nil {
 			return err
 		}

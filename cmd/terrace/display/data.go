@@ -48,7 +48,7 @@ func (s *Screen) Table(rows []value.Value, fields ...string) {
 	}
 	for _, line := range cells {
 		for at, text := range line {
-			widths[at] = max(widths[at], ansi.StringWidth(text))
+			widths[at] = max(widths[at], widthOf(text))
 		}
 	}
 	var table strings.Builder
@@ -56,14 +56,30 @@ func (s *Screen) Table(rows []value.Value, fields ...string) {
 		for at := range line {
 			line[at] = pad(line[at], widths[at])
 		}
-		table.WriteString(strings.TrimRight(strings.Join(line, "  "), " ") + "\n")
+		table.WriteString(strings.TrimRight(strings.Join(line, "  "), " "))
+		table.WriteByte('\n')
 	}
 	s.Print(table.String())
+}
+
+// isWord tells printable ASCII with no space, which needs neither cleaning nor measuring.
+func isWord(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
+func widthOf(text string) int {
+	if isWord(text) {
+		return len(text)
+	}
+	return ansi.StringWidth(text)
 }
 
 func cell(v value.Value) string {
 	const widest = 80
 	text := v.Text()
+	if v.Kind() == value.KindString && len(text) <= widest && isWord(text) {
+		return text
+	}
 	if !v.IsEmpty() && v.Kind() != value.KindString {
 		text = string(v.JSON())
 	}

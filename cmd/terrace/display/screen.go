@@ -81,7 +81,7 @@ func Clean(text string) string {
 }
 
 func pad(text string, width int) string {
-	return text + strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))
+	return text + strings.Repeat(" ", max(0, width-widthOf(text)))
 }
 
 func indent(text, by string) string {
