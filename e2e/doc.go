@@ -37,5 +37,7 @@
 //	hangup JOB               close its terminal or its output pipe
 //	reap JOB CODE            wait for its exit code (-1 for a signal), and put all its output in stdout
 //
-// Set TERRACE_TEST_BINARY to test a binary that is already built.
+// Set TERRACE_TEST_BINARY to test a binary that is already built, and
+// TERRACE_TEST_STORE=postgres to give each script a store in PostgreSQL. Those that
+// look into the SQLite file, or need several stores, then fail.
 package e2e

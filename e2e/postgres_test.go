@@ -1,10 +1,35 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
+	"sync"
+
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/terrace/terrace/store/pgtest"
 )
+
+// suitePostgres holds the store of every script if TERRACE_TEST_STORE is "postgres".
+var suitePostgres *pgtest.Server
+
+var startSuitePostgres = sync.OnceValue(func() (err error) {
+	suitePostgres, err = pgtest.Start(filepath.Join(suite.scratch, "postgres"))
+	return err
+})
+
+func setUpStore(env *testscript.Env) error {
+	env.Values[postgresKey{}] = new(pgtest.Server)
+	if os.Getenv("TERRACE_TEST_STORE") != "postgres" {
+		return nil
+	}
+	if err := startSuitePostgres(); err != nil {
+		return err
+	}
+	url, err := suitePostgres.NewURL()
+	env.Setenv("TERRACE_STORE", url)
+	return err
+}
 
 type postgresKey struct{}
 

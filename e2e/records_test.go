@@ -13,7 +13,7 @@ import (
 
 func unrecorded(ts *testscript.TestScript, args []string) {
 	home := ts.Getenv("TERRACE_HOME")
-	s, err := store.Open(home, filepath.Join(home, "key"))
+	s, err := store.Place{Dir: home, KeyFile: filepath.Join(home, "key"), URL: ts.Getenv("TERRACE_STORE")}.Open()
 	ts.Check(err)
 	defer s.Close()
 	instances, err := s.InstanceSummaries("")

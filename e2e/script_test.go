@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"github.com/terrace/terrace/store/pgtest"
 )
 
 func TestScripts(t *testing.T) {
@@ -80,14 +78,13 @@ func setUp(env *testscript.Env, engine string) error {
 	env.Vars = append(append(env.Vars, environment(engine, env.WorkDir)...), "TMPDIR="+temp)
 	// A race in a process whose exit code nobody sees still leaves a file behind.
 	env.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+temp+"/data-race")
-	env.Values[postgresKey{}] = new(pgtest.Server)
 	env.Values[jobsKey{}] = map[string]*job{}
 	env.Defer(func() {
 		if err := errors.Join(leftBehind(temp), os.RemoveAll(temp)); err != nil {
 			env.T().Fatal(err)
 		}
 	})
-	return os.Mkdir(env.Getenv("HOME"), 0o755)
+	return errors.Join(os.Mkdir(env.Getenv("HOME"), 0o755), setUpStore(env))
 }
 
 // leftBehind finds a test's processes by the TMPDIR that they inherited.

@@ -52,6 +52,8 @@ type turn struct {
 	// recorded is set once the store has the execution, which presence then vouches for.
 	recorded bool
 	presence *lock.Lock
+	// held is the deployment's lock.
+	held *lock.Lock
 	// checking is the [checkLock] of a turn that gives way to others.
 	checking *lock.Lock
 	// preview makes the run one of which nothing is stored.
@@ -107,8 +109,7 @@ func (t *turn) take(work func() (*run.Report, error)) (report *run.Report, err e
 	var release func()
 	t.control.Signals, release = t.control.Signals.Child()
 	defer release()
-	held, err := t.lock()
-	if err == nil {
+	if t.held, err = t.lock(); err == nil {
 		report, err = work()
 	}
 	if t.recorded && report == nil && err != nil {
@@ -118,8 +119,8 @@ func (t *turn) take(work func() (*run.Report, error)) (report *run.Report, err e
 		_ = t.engine.locks.Remove(presenceLock(t.execution.ID)) // a stray empty file does no harm
 		_ = t.presence.Release()
 	}
-	if held != nil {
-		_ = held.Release() // the lock goes with the process in any case
+	if t.held != nil {
+		_ = t.held.Release() // the lock goes with the process in any case
 	}
 	if t.checking != nil {
 		_ = t.checking.Release()
@@ -175,6 +176,9 @@ func (t *turn) record(change func(*store.Tx) error) (err error) {
 		}
 	}
 	err = t.engine.store.Write(func(tx *store.Tx) error {
+		if err := t.held.Guard(tx); err != nil {
+			return err
+		}
 		if !t.recorded && t.execution.CreatedAt.IsZero() {
 			if err := tx.AddExecution(t.execution); err != nil {
 				return err
@@ -208,7 +212,7 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 	r, err := run.Start(run.Config{
 		Store: e.store, Plugins: e.config.Plugins, Borrowed: e.catalog.Borrowed, WorkDir: e.config.WorkDir,
 		Deployment: d, Execution: t.execution, Preview: t.preview,
-		Options: t.control.Options, Observer: t.control.Observer, Signals: t.control.Signals, Admit: t.passLocks,
+		Options: t.control.Options, Observer: t.control.Observer, Signals: t.control.Signals, Lock: t.held, Admit: t.passLocks,
 	})
 	if err != nil {
 		return nil, err

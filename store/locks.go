@@ -141,6 +141,18 @@ func (s *Store) Holders(prefix string) (map[string]string, error) {
 // Lost is closed when the process has been out of touch for so long that another may soon take the lock.
 func (l *Lock) Lost() <-chan struct{} { return l.lost.Done() }
 
+// ErrLockLost says that a process was out of touch with a shared store for longer than its locks can wait.
+var ErrLockLost = errors.New("this process was out of touch with the store for too long to keep its lock, and so was interrupted")
+
+// Under makes the transaction fail unless a lock is still this process's, and keeps it so until the end.
+func (t *Tx) Under(l *Lock) error {
+	found, err := all(t.sql, column[int], `SELECT 1 FROM store_locks WHERE token = $1 FOR KEY SHARE`, l.token)
+	if err == nil && len(found) == 0 {
+		return ErrLockLost
+	}
+	return err
+}
+
 // Release frees the lock: now, or else as soon as the store can be reached.
 func (l *Lock) Release() {
 	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)

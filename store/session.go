@@ -160,7 +160,12 @@ func (p *postgres) leave() error {
 	s.kept.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
 	defer cancel()
-	_, _ = s.db.ExecContext(ctx, `DELETE FROM store_sessions WHERE id = $1`, s.currentID()) // or else its lease runs out
+	// The first attempt may only find that the connection is gone. If both fail, the lease runs out.
+	for range 2 {
+		if _, err := s.db.ExecContext(ctx, `DELETE FROM store_sessions WHERE id = $1`, s.currentID()); err == nil {
+			break
+		}
+	}
 	db := s.db
 	s.db = nil
 	return db.Close()

@@ -52,7 +52,11 @@ func (a *app) complete(names nameSource) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		config, _ := a.config()
 		// Pressing Tab must not create a home.
-		if _, err := os.Stat(filepath.Join(config.Home, store.FileName)); err != nil {
+		sign := filepath.Join(config.Home, store.FileName)
+		if config.StoreURL != "" {
+			sign = config.KeyFile
+		}
+		if _, err := os.Stat(sign); err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		e, err := a.service()

@@ -77,12 +77,20 @@ func (s Set) Held(name string) (bool, error) {
 }
 
 // Lost is closed when a shared store has been out of reach for so long that another
-// machine may soon take the lock. Whatever the lock guards must then stop.
+// machine may soon take the lock. Whatever the lock guards must then stop. A nil lock is never lost.
 func (l *Lock) Lost() <-chan struct{} {
-	if l.shared == nil {
+	if l == nil || l.shared == nil {
 		return nil
 	}
 	return l.shared.Lost()
+}
+
+// Guard makes a transaction fail if another machine may have had the lock meanwhile.
+func (l *Lock) Guard(tx *store.Tx) error {
+	if l == nil || l.shared == nil {
+		return nil
+	}
+	return tx.Under(l.shared)
 }
 
 // Release frees the lock. Its file stays, because others may be waiting on it.

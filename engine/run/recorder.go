@@ -34,6 +34,14 @@ func startRecorder(r *Run) *recorder {
 	if !r.Preview {
 		rec.ended.Go(rec.watch)
 	}
+	rec.ended.Go(func() {
+		select {
+		case <-rec.quit:
+		case <-r.Lock.Lost():
+			rec.fail(store.ErrLockLost)
+			r.Signals.Raise(store.ForceCancelling)
+		}
+	})
 	return rec
 }
 
@@ -87,6 +95,9 @@ func (rec *recorder) commit(change func(*store.Tx) error) error {
 
 	secrets := r.secrets.Len()
 	err := r.Store.WriteTo(store.ExecutionScope(r.Execution.ID), func(tx *store.Tx) error {
+		if err := r.Lock.Guard(tx); err != nil {
+			return err
+		}
 		if err := rec.writeWaiting(tx, events, dirty, statesMoved); err != nil {
 			return err
 		}

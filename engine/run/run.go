@@ -18,6 +18,7 @@ import (
 	"github.com/terrace/terrace/engine/borrow"
 	"github.com/terrace/terrace/engine/conceal"
 	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/lock"
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/store"
 )
@@ -73,6 +74,8 @@ type Config struct {
 	Options  Options
 	Observer Observer
 	Signals  *Signals
+	// Lock, if set, is the deployment's. Without it the run is interrupted, and records nothing more.
+	Lock *lock.Lock
 	// Admit, if set, may refuse or hold back a graph, given the instances that have work in it.
 	// It is not asked about those of [Run.Aside].
 	Admit func(*Run, deploy.Set) error
