@@ -14,6 +14,9 @@ import (
 	"github.com/terrace/terrace/store"
 )
 
+// interruptGrace is how long an interrupted check has before it is killed. Terraform would wait for a provider's request to end.
+const interruptGrace = 2 * time.Second
+
 // checkLock is held by a watch's check, in the name of its execution, for as long as it has or
 // tries the deployment's own lock. So whoever holds this one can be kept out only by a person.
 func checkLock(deploymentID string) string { return "check-" + deploymentID }
@@ -54,6 +57,7 @@ func (t *turn) checkUntilWanted(repair bool) (*run.Report, error) {
 		repairing.Lock()
 		defer repairing.Unlock()
 		signals.Raise(store.ForceCancelling)
+		time.AfterFunc(interruptGrace, func() { signals.Raise(store.KillCancelling) })
 	})()
 	asked := request{Drift: &workflow.DriftCheck{Repair: repair && !inDoubt, Repairing: repairing}}
 	return t.run(d, asked, func(r *run.Run) error { return t.perform(r, asked) })

@@ -8,6 +8,8 @@ type Preview struct {
 	Destroy bool
 	// Drift marks a drift check, which uses the recorded copy of a fetched source.
 	Drift bool
+	// Unlocked has it take no lock on the state, so that it keeps nobody out and leaves nothing behind if it is killed.
+	Unlocked bool
 	// PendingUpstream names the nodes upstream that have changes not yet applied,
 	// and ChangingOutputs those of them whose outputs will change.
 	PendingUpstream, ChangingOutputs []string

@@ -133,7 +133,7 @@ func (s *Sequence) perform(c Call) (plugins.Result, error) {
 		if c.Then != nil {
 			s.Update(c.Then)
 		}
-	case r.Signals.Kill.Err() == nil: // what was killed stays in doubt
+	case r.Signals.Kill.Err() == nil || c.preview != nil: // what was killed stays in doubt, unless it only planned
 		entry.Status = store.StepFailed
 	}
 	if noteErr := r.note(entry); err == nil {

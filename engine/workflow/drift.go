@@ -167,7 +167,7 @@ func inspect(s *run.Sequence) (finding, error) {
 	case !i.Facts().Live && !started(i) && !i.Facts().Observed:
 		return finding{status: run.Desynchronized, reason: "it is not installed"}, nil
 	}
-	result, err := s.Preview(run.Call{View: i.Wanted}, plugins.Preview{Drift: true})
+	result, err := s.Preview(run.Call{View: i.Wanted}, plugins.Preview{Drift: true, Unlocked: s.Run.Execution.Routine()})
 	if err != nil {
 		return finding{status: run.Unchecked}, err
 	}

@@ -41,6 +41,9 @@ func (s *session) makePlan(ctx context.Context, removal bool) (*plan, error) {
 	if s.checksWorld() {
 		flags = append(flags, "-refresh=true") // over flags_override, with which all would look well
 	}
+	if s.op.Preview.Unlocked {
+		flags = append(flags, "-lock=false")
+	}
 	if removal {
 		flags = append(w.flags("destroy"), "-destroy")
 	} else if err := s.beforePlan(ctx); err != nil {
