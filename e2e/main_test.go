@@ -13,7 +13,7 @@ import (
 )
 
 // bothEngines lists the topics whose scripts also run on OpenTofu.
-var bothEngines = []string{"terraform", "estate", "speed", "providers"}
+var bothEngines = []string{"terraform", "estate", "speed", "providers", "backend"}
 
 // suite is what all tests share.
 var suite struct {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/engine/state"
 	"github.com/terrace/terrace/engine/timetable"
 	"github.com/terrace/terrace/store"
 )
@@ -79,6 +80,9 @@ func (e *Engine) obstacle(entry timetable.Entry) (string, error) {
 		return overlap, nil
 	case entry.IsWatch() && len(active) > 0:
 		return wasBusy, nil
+	}
+	if locked := e.refuseLockedStates(entry.DeploymentID); entry.IsWatch() && is[*state.LockedError](locked) {
+		return "someone's Terraform had locked one of its states", nil
 	}
 	// How the previous run ended may yet stop the schedule.
 	awaits, err := e.store.AwaitsNotice(entry.ExecutionID)

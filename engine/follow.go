@@ -81,9 +81,9 @@ func differingOutputs(was, is value.Value) []string {
 	return slices.DeleteFunc(value.Merge(was, is).Keys(), func(name string) bool { return was.Get(name, "value").Equal(is.Get(name, "value")) })
 }
 
-// UnsettledDeployments lists the deployments for which [Engine.SettleStates] has work.
-func (e *Engine) UnsettledDeployments() ([]string, error) {
-	changes, err := e.store.StateChanges("")
+// UnsettledDeployments lists the deployments for which [Engine.SettleStates] has work, among one or all for "".
+func (e *Engine) UnsettledDeployments(deploymentID string) ([]string, error) {
+	changes, err := e.store.StateChanges(deploymentID)
 	ids := map[string]bool{}
 	for _, change := range changes {
 		if change.Stage != store.ChangeStuck {
@@ -142,10 +142,12 @@ func (e *Engine) followStates(ctx context.Context, deploymentID string, changeID
 
 // announce forgets the change last, so that a crash in between repeats the workflow and never loses it.
 func (e *Engine) announce(change store.StateChange, start Starter) error {
-	if err := e.startExecuteResource(change, start); err != nil {
+	err := e.startExecuteResource(change, start)
+	// A blueprint that refuses the workflow would refuse it every time.
+	if err != nil && FaultOf(err).Code != CodeInvalid {
 		return err
 	}
-	return e.store.Write(func(tx *store.Tx) error { return tx.DeleteStateChange(change.ID) })
+	return errors.Join(err, e.store.Write(func(tx *store.Tx) error { return tx.DeleteStateChange(change.ID) }))
 }
 
 func (e *Engine) startExecuteResource(change store.StateChange, start Starter) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/engine/state"
+	"github.com/terrace/terrace/engine/workflow"
 	"github.com/terrace/terrace/store"
 )
 
@@ -20,6 +21,8 @@ const (
 	maxStateName = 512
 	// lockPatience lets Terraform outwait a short run, such as the one that its last apply started.
 	lockPatience = 3 * time.Second
+	// writePatience lets a Terraform that takes no lock outwait what its own write in mid-apply has started.
+	writePatience = time.Minute
 )
 
 // ServedState is a state as Terraform's HTTP backend reaches it: a named one, or a node's.
@@ -109,7 +112,7 @@ func (s *ServedState) Write(ctx context.Context, w state.Write) error {
 	if err := s.WriteLocked(w); !errors.Is(err, state.ErrNotLocked) {
 		return err
 	}
-	return s.betweenRuns(ctx, func() error { return s.Served.Write(w) })
+	return s.betweenRuns(ctx, writePatience, func() error { return s.Served.Write(w) })
 }
 
 // Lock takes the lock, which keeps runs off the node until [ServedState.Unlock], whatever process ends meanwhile.
@@ -117,7 +120,7 @@ func (s *ServedState) Lock(ctx context.Context, info store.LockInfo) error {
 	if err := s.Relock(info); !errors.Is(err, state.ErrNotLocked) {
 		return err
 	}
-	return s.betweenRuns(ctx, func() error { return s.Served.Lock(info) })
+	return s.betweenRuns(ctx, lockPatience, func() error { return s.Served.Lock(info) })
 }
 
 // Unlock releases the lock of an id, or any for "". That there is none is no
@@ -127,20 +130,19 @@ func (s *ServedState) Unlock(ctx context.Context, id string, forced bool) error 
 	case !errors.Is(err, state.ErrNotLocked):
 		return err
 	case forced:
-		return s.betweenRuns(ctx, func() error { return nil })
+		return s.betweenRuns(ctx, 0, func() error { return nil })
 	}
 	return nil
 }
 
 // betweenRuns makes a change while no run has the state's deployment, nor any Terraform that outlived one.
-func (s *ServedState) betweenRuns(ctx context.Context, change func() error) error {
+// It has the given patience with the runs that a change of state starts, and little with others.
+func (s *ServedState) betweenRuns(ctx context.Context, patience time.Duration, change func() error) error {
 	if s.instance == nil {
 		return change()
 	}
 	e, id := s.engine, s.Owner.DeploymentID
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
-	defer cancel()
-	for {
+	for began := time.Now(); ; {
 		err := e.exclusively(id, "a request for the state of "+s.Owner.NodeID, func() error {
 			// A run that has just ended may have removed the node, or moved its state.
 			current, err := e.ServedState(s.Name)
@@ -155,7 +157,12 @@ func (s *ServedState) betweenRuns(ctx context.Context, change func() error) erro
 			}
 			return change()
 		})
-		if !is[*BusyError](err) {
+		busy, isBusy := errors.AsType[*BusyError](err)
+		if !isBusy {
+			return err
+		}
+		consequence := strings.HasPrefix(busy.Holder, followWorkflow) || strings.HasPrefix(busy.Holder, workflow.ExecuteResource)
+		if waited := time.Since(began); waited > patience || waited > lockPatience && !consequence {
 			return err
 		}
 		select {

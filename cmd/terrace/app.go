@@ -62,6 +62,7 @@ func (a *app) config() (config engine.Config, err error) {
 		terraform.New(terraform.Config{
 			Executable: executable, CacheDir: cacheDir(config), Fetcher: config.Fetcher, Environ: environ,
 			Terminal: &terraform.Terminal{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr},
+			Daemon:   a.daemonCommand(executable, environ, config),
 		}),
 		script.New(script.Config{Executable: executable, Fetcher: config.Fetcher, Environ: environ}),
 		scripted.New(environ),

@@ -27,8 +27,8 @@ type Orders struct {
 	File string
 }
 
-// Serve is a daemon's whole work. It calls check, and then serve, whose context ends when the daemon must.
-func Serve(check func() error, serve func(context.Context, net.Listener, Orders) error) error {
+// Serve is a daemon's whole work. The context that serve gets ends when the daemon must.
+func Serve(serve func(context.Context, net.Listener, Orders) error) error {
 	var orders Orders
 	if err := json.NewDecoder(os.Stdin).Decode(&orders); err != nil {
 		return fmt.Errorf("only a terraform.Backend node can run this command: %w", err)
@@ -38,7 +38,7 @@ func Serve(check func() error, serve func(context.Context, net.Listener, Orders)
 	var held syscall.Stat_t
 	socket := os.NewFile(socketDescriptor, "socket")
 	listener, err := net.FileListener(socket)
-	if err := errors.Join(err, socket.Close(), syscall.Fstat(lockDescriptor, &held), check()); err != nil {
+	if err := errors.Join(err, socket.Close(), syscall.Fstat(lockDescriptor, &held)); err != nil {
 		return err
 	}
 	if _, err := fmt.Println(); err != nil {
