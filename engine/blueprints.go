@@ -40,11 +40,11 @@ func (e *ExistsError) Error() string {
 
 // Upload asks for a blueprint to be stored.
 type Upload struct {
-	Address deploy.Address
+	Address deploy.Address `json:"address"`
 	// ID defaults to the name of the blueprint's directory.
-	ID string
+	ID string `json:"id,omitempty"`
 	// Replace makes it the latest revision of a blueprint that exists.
-	Replace bool
+	Replace bool `json:"replace,omitempty"`
 }
 
 // Upload stores a blueprint with its whole directory.

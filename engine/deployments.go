@@ -40,6 +40,47 @@ func (e *Engine) Deployment(id string) (Deployment, error) {
 	return deploymentFrom(stored, labels), err
 }
 
+// DeploymentDetails is a deployment with what it takes and offers.
+type DeploymentDetails struct {
+	Deployment
+	Description Optional    `json:"description"`
+	Inputs      value.Value `json:"inputs"`
+	Workflows   []Workflow  `json:"workflows"`
+	// Outputs and Capabilities are declared here, and not evaluated.
+	Outputs      map[string]Described `json:"outputs"`
+	Capabilities map[string]Described `json:"capabilities"`
+}
+
+// Described is an output or a capability without its value.
+type Described struct {
+	Description Optional `json:"description"`
+}
+
+// Describe returns one deployment in full.
+func (e *Engine) Describe(id string, visibility Visibility) (details DeploymentDetails, err error) {
+	d, err := e.load(id)
+	if err != nil {
+		return details, err
+	}
+	show, err := e.viewer(id, visibility)
+	if err != nil {
+		return details, err
+	}
+	bound := d.Definition.Bound
+	return DeploymentDetails{
+		Deployment: deploymentFrom(d.Deployment, d.Labels), Description: Optional(d.Definition.Revision.Description),
+		Inputs: show(bound.Inputs), Workflows: e.workflowsOf(d), Outputs: descriptionsOf(bound.Outputs), Capabilities: descriptionsOf(bound.Capabilities),
+	}, nil
+}
+
+func descriptionsOf(section []*blueprint.Output) map[string]Described {
+	described := map[string]Described{}
+	for _, output := range section {
+		described[output.Name] = Described{Optional(output.Description)}
+	}
+	return described
+}
+
 // Deployments lists a blueprint's deployments, or all for "".
 func (e *Engine) Deployments(blueprintID string) ([]Deployment, error) {
 	stored, err := e.store.Deployments(blueprintID)
@@ -48,6 +89,15 @@ func (e *Engine) Deployments(blueprintID string) ([]Deployment, error) {
 	}
 	labels, err := e.store.AllLabels()
 	return convert(stored, func(d store.Deployment) Deployment { return deploymentFrom(d, labels[d.ID]) }), err
+}
+
+// deploymentIDs returns the one id, if that deployment exists, or all for "".
+func (e *Engine) deploymentIDs(id string) ([]string, error) {
+	if id != "" {
+		return []string{id}, e.checkDeploymentFilter(id)
+	}
+	stored, err := e.store.Deployments("")
+	return convert(stored, func(d store.Deployment) string { return d.ID }), err
 }
 
 func (e *Engine) load(id string) (*deploy.Deployment, error) {

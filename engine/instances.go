@@ -51,7 +51,35 @@ func (e *Engine) NodeInstance(id string, visibility Visibility) (NodeInstance, e
 		return NodeInstance{}, err
 	}
 	show, err := e.viewer(stored.DeploymentID, visibility)
+	return wholeInstance(stored, show), err
+}
+
+// WholeInstances is [Engine.NodeInstances] with each instance in full.
+func (e *Engine) WholeInstances(deploymentID, nodeID string, visibility Visibility) (instances []NodeInstance, _ error) {
+	ids, err := e.deploymentIDs(deploymentID)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		stored, err := e.store.Instances(id)
+		if err != nil {
+			return nil, err
+		}
+		show, err := e.viewer(id, visibility)
+		if err != nil {
+			return nil, err
+		}
+		for _, i := range stored {
+			if nodeID == "" || i.NodeID == nodeID {
+				instances = append(instances, wholeInstance(i, show))
+			}
+		}
+	}
+	return instances, nil
+}
+
+func wholeInstance(stored store.Instance, show func(value.Value) value.Value) NodeInstance {
 	instance := instanceFrom(stored)
 	instance.InstanceProperties = &InstanceProperties{show(stored.Runtime), show(stored.System)}
-	return instance, err
+	return instance
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/workflow"
-	"github.com/terrace/terrace/store"
 )
 
 // Node is a node of a deployment.
@@ -34,13 +33,9 @@ type NodeRelationship struct {
 
 // Nodes lists a deployment's nodes, or every deployment's for "".
 func (e *Engine) Nodes(deploymentID string, visibility Visibility) ([]Node, error) {
-	ids := []string{deploymentID}
-	if deploymentID == "" {
-		stored, err := e.store.Deployments("")
-		if err != nil {
-			return nil, err
-		}
-		ids = convert(stored, func(d store.Deployment) string { return d.ID })
+	ids, err := e.deploymentIDs(deploymentID)
+	if err != nil {
+		return nil, err
 	}
 	nodes := []Node{}
 	for _, id := range ids {
@@ -116,6 +111,10 @@ func (e *Engine) Workflows(deploymentID string) ([]Workflow, error) {
 	if err != nil {
 		return nil, err
 	}
+	return e.workflowsOf(d), nil
+}
+
+func (e *Engine) workflowsOf(d *deploy.Deployment) []Workflow {
 	declared := d.Definition.Revision.Blueprint.Workflows
 	return convert(slices.Sorted(maps.Keys(declared)), func(name string) Workflow {
 		listed := Workflow{Name: name, DeploymentID: d.ID, BlueprintID: d.BlueprintID, Parameters: convert(declared[name].Parameters, parameterFrom)}
@@ -123,7 +122,7 @@ func (e *Engine) Workflows(deploymentID string) ([]Workflow, error) {
 			listed.Unavailable = Optional(err.Error())
 		}
 		return listed
-	}), nil
+	})
 }
 
 // Graph returns a deployment's nodes with their dependencies.

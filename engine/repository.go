@@ -171,3 +171,12 @@ func (e *Engine) inOrder(ctx context.Context, targets []Target) ([]deploy.Vertex
 	}
 	return ordered, nil
 }
+
+// borrowEarly reads the secrets that a deployment takes from a caller's checkout, while the caller is still there.
+func (e *Engine) borrowEarly(d *deploy.Deployment) {
+	for _, secret := range d.Definition.Bound.Secrets {
+		if borrowed := e.catalog.Borrowed; borrowed.Offers(secret.Name) {
+			_, _ = borrowed.Get(secret.Name) // whatever needs it gets the same error
+		}
+	}
+}

@@ -61,12 +61,13 @@ func (e *Engine) resourcesIn(d *deploy.Deployment, selected deploy.Set, query Re
 			if resource.Groups, err = rules.groupsOf(facts, groups); err != nil {
 				return nil, err
 			}
-			listed, err := rules.holds(query.Where, facts.With("groups", value.Strings(resource.Groups...)))
+			// The query sees only what its caller may, or it could be used to guess a secret.
+			resource.Attributes = show(resource.Attributes)
+			listed, err := rules.holds(query.Where, facts.With("attributes", resource.Attributes).With("groups", value.Strings(resource.Groups...)))
 			if err != nil {
 				return nil, fmt.Errorf("where: %w", err)
 			}
 			if listed {
-				resource.Attributes = show(resource.Attributes)
 				resources = append(resources, resource)
 			}
 		}

@@ -217,6 +217,9 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 	if err != nil {
 		return nil, err
 	}
+	if e.config.Serving && !t.preview {
+		e.borrowEarly(d)
+	}
 	if doubts != "" {
 		r.Warn(doubts)
 	}

@@ -7,8 +7,11 @@ import (
 	"net"
 )
 
-// DefaultAddress is on loopback, so that nothing is exposed unasked.
-const DefaultAddress = "127.0.0.1:8377"
+// The default address is on loopback, so that nothing is exposed unasked.
+const (
+	DefaultPort    = "8377"
+	DefaultAddress = "127.0.0.1:" + DefaultPort
+)
 
 // Endpoint says where and how a server listens.
 type Endpoint struct {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/server/access"
+	"github.com/terrace/terrace/server/api"
 	"github.com/terrace/terrace/server/backend"
 	"github.com/terrace/terrace/server/runs"
 	"github.com/terrace/terrace/server/timekeeper"
@@ -55,6 +56,7 @@ func New(config Config) *Server {
 	s.meter = newMeter(s.runs, config.Log)
 	s.chores = append(s.chores, s.runs.TakeOver, timekeeper.New(config.Engine, s.runs, config.Log).Run)
 	s.chores = append(s.chores, backend.Mount(s.mux, config.Engine, s.runs, config.Log))
+	(&api.API{Engine: config.Engine, Runs: s.runs, Mux: s.mux, Version: config.Version}).Mount()
 	s.mux.Handle("GET /healthz", access.Public, http.HandlerFunc(s.health))
 	s.mux.Handle("GET /metrics", access.Viewer, http.HandlerFunc(s.meter.serve))
 	return s

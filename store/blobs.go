@@ -16,20 +16,25 @@ func (s *Store) privateName(text string) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// PutBlobs stores those of the digests that it lacks, calling read for each.
-func (s *Store) PutBlobs(digests []string, read func(digest string) ([]byte, error)) error {
-	var missing []string
+// MissingBlobs returns those of the digests that it lacks.
+func (s *Store) MissingBlobs(digests []string) (missing []string, _ error) {
 	for _, digest := range digests {
 		found, err := all(s.readers, column[int], `SELECT 1 FROM blobs WHERE name = $1`, s.privateName(digest))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if len(found) == 0 {
 			missing = append(missing, digest)
 		}
 	}
+	return missing, nil
+}
+
+// PutBlobs stores those of the digests that it lacks, calling read for each.
+func (s *Store) PutBlobs(digests []string, read func(digest string) ([]byte, error)) error {
+	missing, err := s.MissingBlobs(digests)
 	if len(missing) == 0 {
-		return nil
+		return err
 	}
 	slices.Sort(missing) // so that two writers of the same files cannot wait for each other
 	return s.WriteTo("blobs from "+missing[0], func(t *Tx) error {

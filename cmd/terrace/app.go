@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/adrg/xdg"
-	"github.com/spf13/cobra"
 
 	"github.com/terrace/terrace/cmd/terrace/checkout"
 	"github.com/terrace/terrace/cmd/terrace/display"
@@ -22,7 +21,6 @@ import (
 	"github.com/terrace/terrace/plugins/scripted"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/plugins/terraform"
-	"github.com/terrace/terrace/server/access"
 )
 
 // app holds the global flags, and wires the parts together.
@@ -40,10 +38,16 @@ type app struct {
 	repository engine.Repository
 	// ran is set once a run has been shown, whose outcome does not depend on its audience.
 	ran bool
+	// serving is set in a server.
+	serving bool
+}
+
+func (a *app) homeDir() string {
+	return cmp.Or(a.home, os.Getenv("TERRACE_HOME"), filepath.Join(xdg.DataHome, "terrace"))
 }
 
 func (a *app) config() (config engine.Config, err error) {
-	config.Home = cmp.Or(a.home, os.Getenv("TERRACE_HOME"), filepath.Join(xdg.DataHome, "terrace"))
+	config.Home, config.Serving = a.homeDir(), a.serving
 	config.WorkDir = cmp.Or(a.work, os.Getenv("TERRACE_WORK"), filepath.Join(config.Home, "work"))
 	config.KeyFile = cmp.Or(a.keyFile, os.Getenv("TERRACE_KEY_FILE"), filepath.Join(config.Home, "key"))
 	config.StoreURL = cmp.Or(a.store, os.Getenv("TERRACE_STORE"))
@@ -57,7 +61,7 @@ func (a *app) config() (config engine.Config, err error) {
 		return config, err
 	}
 	executable, err := os.Executable()
-	environ := slices.DeleteFunc(os.Environ(), isPrivate)
+	environ := slices.DeleteFunc(os.Environ(), a.isPrivate)
 	config.Plugins = []plugins.Plugin{
 		terraform.New(terraform.Config{
 			Executable: executable, CacheDir: cacheDir(config), Fetcher: config.Fetcher, Environ: environ,
@@ -73,9 +77,9 @@ func (a *app) config() (config engine.Config, err error) {
 }
 
 // isPrivate reports whether an entry of the environment leads to the store or a server, with which scripts and Terraform have no business.
-func isPrivate(entry string) bool {
+func (a *app) isPrivate(entry string) bool {
 	name, _, _ := strings.Cut(entry, "=")
-	return slices.Contains([]string{"TERRACE_KEY_FILE", "TERRACE_STORE", "TERRACE_TOKEN", "TERRACE_SERVER"}, name)
+	return slices.Contains([]string{"TERRACE_KEY_FILE", "TERRACE_STORE", "TERRACE_TOKEN", "TERRACE_SERVER"}, name) || a.serving && name == "TERRACE_HOME"
 }
 
 func cacheDir(config engine.Config) string { return filepath.Join(config.Home, "cache") }
@@ -102,36 +106,6 @@ func (a *app) close() (err error) {
 		err = errors.Join(err, a.engine.Close())
 	}
 	return err
-}
-
-func (a *app) service() (service, error) {
-	e, err := a.open()
-	if err != nil {
-		return nil, err
-	}
-	return homeService{e, access.Tokens{Store: e.Store()}}, nil
-}
-
-// withService makes a command's body out of one that works the same on the home and on a server.
-func (a *app) withService(body func(e service, args []string) error) func(*cobra.Command, []string) error {
-	return func(_ *cobra.Command, args []string) error {
-		e, err := a.service()
-		if err != nil {
-			return err
-		}
-		return body(e, args)
-	}
-}
-
-// withHome makes a command's body out of one that needs the home itself.
-func (a *app) withHome(body func(e *engine.Engine, args []string) error) func(*cobra.Command, []string) error {
-	return func(_ *cobra.Command, args []string) error {
-		e, err := a.open()
-		if err != nil {
-			return err
-		}
-		return body(e, args)
-	}
 }
 
 func (a *app) visibility() engine.Visibility { return engine.Visibility(a.showSensitive) }

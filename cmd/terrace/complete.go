@@ -56,7 +56,8 @@ func (a *app) complete(names nameSource) cobra.CompletionFunc {
 		if config.StoreURL != "" {
 			sign = config.KeyFile
 		}
-		if _, err := os.Stat(sign); err != nil {
+		chosen, _ := a.chosenServer()
+		if _, err := os.Stat(sign); err != nil && chosen.URL == "" {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		e, err := a.service()

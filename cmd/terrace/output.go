@@ -1,16 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/cmd/terrace/display"
-	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine"
 )
 
 // show writes one result: as JSON, or a field on each line.
@@ -98,22 +96,9 @@ type paging struct {
 	offset, size uint
 }
 
-func (p paging) apply(rows []value.Value) ([]value.Value, error) {
-	if p.sortBy != "" && len(rows) > 0 {
-		if _, ok := rows[0].Lookup(p.sortBy); !ok {
-			return nil, fmt.Errorf("--sort-by: %w", deploy.Unknown("field", p.sortBy, rows[0].Keys()))
-		}
-		slices.SortStableFunc(rows, func(a, b value.Value) int {
-			x, _ := a.Get(p.sortBy).AsFloat()
-			y, numbers := b.Get(p.sortBy).AsFloat()
-			if numbers {
-				return cmp.Compare(x, y)
-			}
-			return cmp.Compare(a.Get(p.sortBy).Text(), b.Get(p.sortBy).Text())
-		})
-	}
-	if p.descending {
-		slices.Reverse(rows)
+func (p paging) apply(rows engine.Rows) (engine.Rows, error) {
+	if err := rows.Sort(p.sortBy, p.descending); err != nil {
+		return nil, fmt.Errorf("--sort-by: %w", err)
 	}
 	rows = rows[min(p.offset, uint(len(rows))):]
 	if p.size > 0 {

@@ -30,6 +30,8 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.work, "work", "", "keep work directories in `DIR` ($TERRACE_WORK)")
 	flags.StringVar(&a.keyFile, "key-file", "", "read the store's key from `FILE` ($TERRACE_KEY_FILE)")
 	flags.StringVar(&a.mirror, "mirror", "", "fetch URLs from elsewhere: `PREFIX=PLACE,...` ($TERRACE_MIRROR)")
+	flags.StringVar(&a.server, "server", "", "talk to the server at `URL`, to a profile's, or to none for local ($TERRACE_SERVER)")
+	flags.StringVar(&a.token, "token", "", "the server's `TOKEN`; other users of this machine can see a command line ($TERRACE_TOKEN)")
 	flags.StringP("tenant-name", "t", "", "accepted for cfy, and ignored")
 	_ = flags.MarkHidden("tenant-name") // it was defined just above
 
@@ -46,7 +48,7 @@ func (a *app) root() *cobra.Command {
 			a.nodesCommand(), a.instancesCommand(), a.resourcesCommand(), a.secretsCommand(), a.stateCommand(),
 		}},
 		{"For teams", []*cobra.Command{
-			a.serverCommand(), a.tokensCommand(), a.auditCommand(),
+			a.serverCommand(), a.profilesCommand(), a.statusCommand(), a.tokensCommand(), a.auditCommand(),
 		}},
 		{"Upkeep", []*cobra.Command{
 			a.terraformCommand(), a.lockCommand(), a.renderCommand(), a.backupCommand(), a.restoreCommand(), a.gcCommand(), a.versionCommand(),

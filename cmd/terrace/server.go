@@ -59,12 +59,12 @@ func (a *app) serve(flags serverFlags) error {
 		return err
 	}
 	defer listener.Close()
+	a.serving = true
 	// A server reads no terrace.yaml: each command brings its own.
 	config, err := a.config()
 	if err != nil {
 		return err
 	}
-	config.Serving = true
 	if a.engine, err = engine.Open(config); err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ type service interface {
 	secretService
 	stateService
 	tokenService
+	Status() (engine.Status, error)
 }
 
 // homeService is the service of a store that this process has open.

@@ -37,7 +37,10 @@ func (a *app) restoreCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "restore FILE", Short: "Make a backup the store of a home or database that has none; its key is needed too", Args: cobra.ExactArgs(1),
 		Example: example("restore terrace.backup --key-file saved.key"),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.refuseServer(cmd); err != nil {
+				return err
+			}
 			config, err := a.config()
 			if err != nil {
 				return err

@@ -83,7 +83,10 @@ type Run struct {
 	cancelled bool
 }
 
-var errStopping = &engine.Fault{Code: engine.CodeUnavailable, Message: "the server is stopping; try again when it is back"}
+var (
+	errStopping  = &engine.Fault{Code: engine.CodeUnavailable, Message: "the server is stopping; try again when it is back"}
+	errSuspended = &engine.Fault{Code: engine.CodeUnavailable, Message: "the server is stopping, and carries the run on when it is back"}
+)
 
 // Start begins a run, and returns at once.
 func (m *Manager) Start(who string, request Request) *Run {
@@ -166,8 +169,11 @@ func (r *Run) conclude(outcomes []engine.Outcome) {
 	delete(m.active, r)
 	listeners := m.onEnd
 	m.mu.Unlock()
-	for _, ended := range outcomes {
+	for at, ended := range outcomes {
 		if r.suspended(ended) {
+			if outcomes[at].Err = errStopping; r.Order.Changes() && len(r.Executions()) > 0 {
+				outcomes[at].Err = errSuspended
+			}
 			continue
 		}
 		for _, tell := range listeners {
@@ -257,6 +263,14 @@ func (m *Manager) Stop(level store.Status) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.signals.Raise(level)
+}
+
+// Stopping returns why no run can start, or nil.
+func (m *Manager) Stopping() error {
+	if m.signals.Stop.Err() != nil {
+		return errStopping
+	}
+	return nil
 }
 
 // Wait returns when, after [Manager.Stop], the last run has ended.

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/terrace/terrace/blueprint/value"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "status", Short: "Show whether the server in use, or else the home's store, works", Example: example("status"), Args: cobra.NoArgs,
+		RunE: a.withService(func(e service, _ []string) error {
+			status, err := e.Status()
+			if err != nil {
+				return err
+			}
+			if a.json {
+				err = show(a, status, nil)
+			} else {
+				var rows []value.Value
+				for _, name := range slices.Sorted(maps.Keys(status.Services)) {
+					part := status.Services[name]
+					rows = append(rows, value.Map().With("service", value.String(name)).With("status", value.String(part.Status)).With("detail", value.String(part.Detail)))
+				}
+				a.out.Table(rows, "service", "status", "detail")
+			}
+			if !status.OK() {
+				return errors.New("a service is inactive")
+			}
+			return err
+		}),
+	}
+}

@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/deploy"
+)
+
+// Rows are the items of a list as their JSON has them, so that users can name their fields.
+type Rows []value.Value
+
+// RowsOf returns the rows of items.
+func RowsOf[T any](items []T) (Rows, error) {
+	text, err := json.Marshal(items)
+	if err != nil {
+		return nil, err
+	}
+	list, err := value.ParseJSON(text)
+	return slices.Clone(list.Items()), err
+}
+
+func (rows Rows) check(field string) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	if _, ok := rows[0].Lookup(field); !ok {
+		return deploy.Unknown("field", field, rows[0].Keys())
+	}
+	return nil
+}
+
+// Having keeps the rows in which a field is one of some texts.
+func (rows Rows) Having(field string, texts []string) (Rows, error) {
+	if err := rows.check(field); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(rows, func(row value.Value) bool { return !slices.Contains(texts, row.Get(field).Text()) }), nil
+}
+
+// Sort orders the rows by a field, or leaves their order for "", and then reverses them if asked.
+func (rows Rows) Sort(field string, descending bool) error {
+	if field != "" {
+		if err := rows.check(field); err != nil {
+			return err
+		}
+		slices.SortStableFunc(rows, func(a, b value.Value) int {
+			x, _ := a.Get(field).AsFloat()
+			if y, numbers := b.Get(field).AsFloat(); numbers {
+				return cmp.Compare(x, y)
+			}
+			return cmp.Compare(a.Get(field).Text(), b.Get(field).Text())
+		})
+	}
+	if descending {
+		slices.Reverse(rows)
+	}
+	return nil
+}
