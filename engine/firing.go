@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/terrace/terrace/engine/run"
-	"github.com/terrace/terrace/engine/state"
 	"github.com/terrace/terrace/engine/timetable"
 	"github.com/terrace/terrace/store"
 )
@@ -50,6 +49,7 @@ func (e *Engine) Due(now time.Time, watches bool, limit int) (firings []Firing, 
 
 func (e *Engine) passOver(entry timetable.Entry, reason string) error {
 	entry.Note = fmt.Sprintf("passed over %s: %s", Time(entry.Spent), reason)
+	entry.RetrySoon(time.Now())
 	return e.store.Write(entry.Save)
 }
 
@@ -80,9 +80,6 @@ func (e *Engine) obstacle(entry timetable.Entry) (string, error) {
 		return overlap, nil
 	case entry.IsWatch() && len(active) > 0:
 		return wasBusy, nil
-	}
-	if locked := e.refuseLockedStates(entry.DeploymentID); entry.IsWatch() && is[*state.LockedError](locked) {
-		return "someone's Terraform had locked one of its states", nil
 	}
 	// How the previous run ended may yet stop the schedule.
 	awaits, err := e.store.AwaitsNotice(entry.ExecutionID)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/terrace/terrace/engine/lock"
 	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/engine/state"
 	"github.com/terrace/terrace/engine/timetable"
 	"github.com/terrace/terrace/engine/workflow"
 	"github.com/terrace/terrace/store"
@@ -30,13 +31,21 @@ func (e *Engine) routineCheck(watch timetable.Entry, control Control) (*run.Repo
 		if t.ahead() != "" {
 			return nil, &BusyError{}
 		}
+		// No state can be locked while the deployment is held.
+		if err := e.refuseLockedStates(watch.DeploymentID); err != nil {
+			return nil, err
+		}
 		if err := t.admit(); err != nil {
 			return nil, err
 		}
 		return t.checkUntilWanted(watch.Repair)
 	})
-	if !t.recorded && is[*BusyError](err) {
+	switch {
+	case t.recorded:
+	case is[*BusyError](err):
 		return nil, e.passOver(watch, wasBusy)
+	case is[*state.LockedError](err):
+		return nil, e.passOver(watch, "someone's Terraform had locked one of its states")
 	}
 	return report, err
 }

@@ -70,10 +70,13 @@ func (e *Engine) notice(x store.Execution) (notices []Notice, err error) {
 		case x.EndedAt.Before(entry.CreatedAt):
 		case entry.ID == x.ScheduleID && x.Routine():
 			own, superseded = &entry, entry.Findings.Uneventful
+			if x.Status == store.Cancelled {
+				entry.RetrySoon(x.EndedAt)
+			}
 			if err := e.compareFindings(&entry.Findings, x, &n); err != nil {
 				return nil, err
 			}
-		case x.Status == store.Failed && (entry.ID == x.ScheduleID || entry.IsWatch()):
+		case x.Status == store.Failed && (entry.ID == x.ScheduleID || entry.IsWatch() && !entry.Disabled):
 			n.fail(x)
 		}
 		if entry.ID == x.ScheduleID && entry.StopOnFail && n.Event != "" && x.Status == store.Failed {

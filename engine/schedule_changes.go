@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,12 +27,13 @@ type ScheduleChange struct {
 	Timezone           *string             `json:"timezone,omitempty"`
 	Recurrence         *string             `json:"recurrence,omitempty"`
 	Count              *int                `json:"count,omitempty"`
-	Weekdays           *[]string           `json:"weekdays,omitempty"`
 	RRule              *string             `json:"rrule,omitempty"`
 	Slip               *int                `json:"slip,omitempty"`
 	StopOnFail         *bool               `json:"stop_on_fail,omitempty"`
 	Enabled            *bool               `json:"enabled,omitempty"`
 	Webhook            *string             `json:"webhook,omitempty"`
+	// Weekdays is cleared by a list of the empty text, since Cloudify's client sends an empty list for no change.
+	Weekdays []string `json:"weekdays,omitempty"`
 }
 
 // Watch describes a deployment's drift watch.
@@ -199,8 +201,11 @@ func changeRule(entry *timetable.Entry, c ScheduleChange, now time.Time) error {
 	} else if c.Recurrence != nil {
 		rule.RRule = ""
 	}
+	if len(c.Weekdays) > 0 {
+		rule.Weekdays = slices.DeleteFunc(slices.Clone(c.Weekdays), func(day string) bool { return day == "" })
+	}
 	changed := cmp.Or(assign(&rule.Timezone, c.Timezone), assign(&rule.Recurrence, c.Recurrence), assign(&rule.Count, c.Count),
-		assign(&rule.Weekdays, c.Weekdays), assign(&rule.RRule, c.RRule), c.Since != nil, c.Until != nil)
+		assign(&rule.RRule, c.RRule), len(c.Weekdays) > 0, c.Since != nil, c.Until != nil)
 	read := func(into *time.Time, name string, text *string) error {
 		if text == nil {
 			return nil

@@ -146,7 +146,8 @@ func (e *Engine) Schedule(name ScheduleName, visibility Visibility) (Schedule, e
 		s.Webhook = Optional(entry.Webhook)
 	}
 	if !entry.NextAt.IsZero() {
-		for t := range entry.Rule.After(entry.NextAt.Add(-time.Second)) {
+		upcoming = append(upcoming, Time(entry.NextAt))
+		for t := range entry.Rule.After(entry.NextAt) {
 			if upcoming = append(upcoming, Time(t)); len(upcoming) == Upcoming {
 				break
 			}
@@ -156,11 +157,11 @@ func (e *Engine) Schedule(name ScheduleName, visibility Visibility) (Schedule, e
 	return s, nil
 }
 
-// scheduleWarnings says what it takes for the schedules that a deployment has just got from its blueprint to run.
-func (s shift) scheduleWarnings() Diagnostics {
+// scheduleWarnings says, outside a server, what it takes for the schedules that a deployment has just got from its blueprint to run.
+func (e *Engine) scheduleWarnings(s shift) Diagnostics {
 	declared := s.Definition.Bound.Schedules
 	isNew := func(id string) bool { return s.before == nil || s.before.Bound.Schedules.Raw().Get(id).IsNull() }
-	if !slices.ContainsFunc(declared.Raw().Keys(), isNew) {
+	if e.config.Serving || !slices.ContainsFunc(declared.Raw().Keys(), isNew) {
 		return nil
 	}
 	const message = "the blueprint's schedules run only while `terrace server` does"

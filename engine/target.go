@@ -110,7 +110,7 @@ func (e *Engine) point(a aim) (shift, error) {
 	d.Labels = append(d.Labels, a.Labels...)
 	if next != s.before {
 		err = d.Retarget(next)
-		s.warnings = append(s.warnings, s.scheduleWarnings()...)
+		s.warnings = append(s.warnings, e.scheduleWarnings(s)...)
 	}
 	return s, err
 }

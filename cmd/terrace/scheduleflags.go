@@ -49,8 +49,11 @@ func (f *scheduleFlags) read(cmd *cobra.Command) (engine.ScheduleChange, error) 
 	change := engine.ScheduleChange{
 		Since: ifGiven(cmd, "since", &f.since), Until: ifGiven(cmd, "until", &f.until),
 		Recurrence: ifGiven(cmd, "recurrence", &f.recurrence), Count: ifGiven(cmd, "count", &f.count),
-		Weekdays: ifGiven(cmd, "weekdays", &f.weekdays), RRule: ifGiven(cmd, "rrule", &f.rrule),
+		Weekdays: f.weekdays, RRule: ifGiven(cmd, "rrule", &f.rrule),
 		Slip: ifGiven(cmd, "slip", &f.slip), StopOnFail: ifGiven(cmd, "stop-on-fail", &f.stopOnFail), Webhook: ifGiven(cmd, "webhook", &f.webhook),
+	}
+	if cmd.Flags().Changed("weekdays") && len(f.weekdays) == 0 {
+		change.Weekdays = []string{""}
 	}
 	if f.zone != "" {
 		change.Timezone = &f.zone

@@ -13,8 +13,11 @@ import (
 	"github.com/terrace/terrace/store"
 )
 
-// grace is how late any schedule may start, on top of its slip.
-const grace = time.Minute
+const (
+	// grace is how late any schedule may start, on top of its slip.
+	grace      = time.Minute
+	retryAfter = 5 * time.Minute
+)
 
 // Entry is a schedule.
 type Entry struct {
@@ -127,6 +130,13 @@ func (e *Entry) Advance(now time.Time) (occurrence time.Time, timely bool) {
 	}
 	e.Spent = occurrence
 	return occurrence, e.IsWatch() || occurrence.After(earliest)
+}
+
+// RetrySoon has a watch that got no turn try again before long, however long its interval is.
+func (e *Entry) RetrySoon(now time.Time) {
+	if soon := now.Add(retryAfter).Truncate(time.Second); e.IsWatch() && soon.Before(e.NextAt) {
+		e.NextAt = soon
+	}
 }
 
 func later(a, b time.Time) time.Time {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -20,10 +21,12 @@ import (
 
 const (
 	interval = time.Second
-	// batch bounds the schedules that start, and the ends that are noticed, in one round.
+	// batch bounds the ends that are noticed in one round.
 	batch = 100
 	// checksPerCore keeps many watches from crowding out people's runs. Those left over start as others end.
 	checksPerCore = 2
+	// slowCheck is when a check stops counting, so that a few that hang do not hold up all the others.
+	slowCheck = time.Minute
 	// farewell is how long messages under way may take once the server stops.
 	farewell = 5 * time.Second
 )
@@ -65,7 +68,8 @@ func (k *Keeper) Run(ctx context.Context) {
 			deliveries.Go(func() { k.deliver(sending, notice) })
 		}
 		room := checksPerCore*runtime.GOMAXPROCS(0) - int(k.checks.Load())
-		k.report(errors.Join(err, k.fire(false, batch), k.fire(true, max(room, 0))))
+		// Schedules are taken all at once: one left for a later round might by then be too late.
+		k.report(errors.Join(err, k.fire(false, math.MaxInt32), k.fire(true, max(room, 0))))
 		select {
 		case <-ctx.Done():
 		case <-ticks:
@@ -85,7 +89,10 @@ func (k *Keeper) fire(watches bool, limit int) error {
 		if err = errors.Join(err, failure); watches && id != "" {
 			k.checks.Add(1)
 			go func() {
-				<-r.Ended()
+				select {
+				case <-r.Ended():
+				case <-time.After(slowCheck):
+				}
 				k.checks.Add(-1)
 				k.rouse()
 			}()
