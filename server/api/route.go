@@ -47,7 +47,7 @@ func (r Route[In, Out]) mount(a *API) {
 	method, path, _ := strings.Cut(r.Pattern, " ")
 	noun, _, _ := strings.Cut(path[1:], "/")
 	op := huma.Operation{
-		OperationID: huma.GenerateOperationID(method, path, nil), Method: method, Path: path, Summary: r.Summary, Tags: []string{noun},
+		OperationID: huma.GenerateOperationID(method, path, new(None)), Method: method, Path: path, Summary: r.Summary, Tags: []string{noun},
 		DefaultStatus: r.Status, Extensions: map[string]any{roleExtension: r.Role},
 		MaxBodyBytes: cmp.Or(r.MaxBytes, access.SmallBody), BodyReadTimeout: -1,
 		// The engine checks values, and its messages say more than a schema's.
