@@ -16,6 +16,7 @@ import (
 	"github.com/terrace/terrace/server/access"
 	"github.com/terrace/terrace/server/api"
 	"github.com/terrace/terrace/server/backend"
+	"github.com/terrace/terrace/server/console"
 	"github.com/terrace/terrace/server/runs"
 	"github.com/terrace/terrace/server/timekeeper"
 	"github.com/terrace/terrace/store"
@@ -35,6 +36,8 @@ type Config struct {
 	Engine  *engine.Engine
 	Log     *slog.Logger
 	Version string
+	// StateTask names the modules' task that replaces a state.
+	StateTask string
 }
 
 // Server is an engine with its routes and its runs.
@@ -57,6 +60,7 @@ func New(config Config) *Server {
 	s.chores = append(s.chores, s.runs.TakeOver, timekeeper.New(config.Engine, s.runs, config.Log).Run)
 	s.chores = append(s.chores, backend.Mount(s.mux, config.Engine, s.runs, config.Log))
 	(&api.API{Engine: config.Engine, Runs: s.runs, Mux: s.mux, Version: config.Version}).Mount()
+	(&console.Console{Engine: config.Engine, Runs: s.runs, Tokens: s.mux.Tokens, Log: config.Log, StateTask: config.StateTask}).Register(s.mux)
 	s.mux.Handle("GET /healthz", access.Public, http.HandlerFunc(s.health))
 	s.mux.Handle("GET /metrics", access.Viewer, http.HandlerFunc(s.meter.serve))
 	return s

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/plugins/terraform"
 	"github.com/terrace/terrace/server"
 	"github.com/terrace/terrace/server/access"
 	"github.com/terrace/terrace/store"
@@ -69,7 +70,7 @@ func (a *app) serve(flags serverFlags) error {
 		return err
 	}
 	log := a.logger()
-	s := server.New(server.Config{Engine: a.engine, Log: log, Version: currentVersion()})
+	s := server.New(server.Config{Engine: a.engine, Log: log, Version: currentVersion(), StateTask: terraform.SyncTask})
 	stopOnSignals(s, log)
 	if err := a.announce(url); err != nil {
 		return err
