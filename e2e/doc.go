@@ -7,6 +7,7 @@
 //	$ENGINE                  terraform or tofu, the only one of the two on PATH
 //	$TOOLS, $EXAMPLES        the fetched tools and the examples directory
 //	[tofu]                   the condition that $ENGINE is tofu
+//	[remote]                 the condition that the script's commands go through a server
 //	exits CODE PROGRAM ...   exec, expecting this exit code
 //	check [FILE] EXPR        assert an expr-lang expression over the JSON in stdout or FILE:
 //	                         json is the whole (a list, for JSON lines), nodes its nodes by id, env the variables

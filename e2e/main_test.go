@@ -15,6 +15,9 @@ import (
 // bothEngines lists the topics whose scripts also run on OpenTofu.
 var bothEngines = []string{"terraform", "estate", "speed", "providers", "backend"}
 
+// bothWays lists the topics whose scripts also run through a server.
+var bothWays = []string{"cli", "workflows", "estate", "team", "language"}
+
 // suite is what all tests share.
 var suite struct {
 	root, tools, scratch, binary string

@@ -23,27 +23,36 @@ func TestScripts(t *testing.T) {
 		scripts[at] = filepath.Base(filepath.Dir(script))
 	}
 	for _, topic := range slices.Compact(scripts) {
-		t.Run(topic, func(t *testing.T) { runScripts(t, topic, "terraform") })
+		t.Run(topic, func(t *testing.T) { runScripts(t, topic, "terraform", false) })
+		if slices.Contains(bothWays, topic) {
+			t.Run(topic+"-remote", func(t *testing.T) { runScripts(t, topic, "terraform", true) })
+		}
 		if slices.Contains(bothEngines, topic) {
-			t.Run(topic+"-tofu", func(t *testing.T) { runScripts(t, topic, "tofu") })
+			t.Run(topic+"-tofu", func(t *testing.T) { runScripts(t, topic, "tofu", false) })
 		}
 	}
 }
 
 type command = func(ts *testscript.TestScript, neg bool, args []string)
 
-func runScripts(t *testing.T, topic, engine string) {
+func runScripts(t *testing.T, topic, engine string, remote bool) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir:                 filepath.Join("testdata", topic),
 		RequireExplicitExec: true,
 		RequireUniqueNames:  true,
-		Setup:               func(env *testscript.Env) error { return setUp(env, engine) },
+		Setup: func(env *testscript.Env) error {
+			if err := setUp(env, engine); err != nil || !remote {
+				return err
+			}
+			return putServerInFront(env)
+		},
 		Condition: func(name string) (bool, error) {
-			if name != "tofu" {
+			holds, known := map[string]bool{"tofu": engine == "tofu", "remote": remote}[name]
+			if !known {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
-			return engine == "tofu", nil
+			return holds, nil
 		},
 		Cmds: faultCommands(map[string]command{
 			"check": check, "exits": takes(2, exits), "capture": takes(2, capture), "instance": takes(2, instance),

@@ -1,9 +1,14 @@
 package e2e
 
 import (
+	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
+	"os"
+	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +28,30 @@ func startServer(ts *testscript.TestScript, args []string) {
 	if token := regexp.MustCompile(`terrace_\w+`).FindString(output); token != "" {
 		ts.Setenv("TOKEN", token)
 	}
+}
+
+// putServerInFront serves a script's home from another directory, so that the server cannot come upon the script's files.
+func putServerInFront(env *testscript.Env) error {
+	var log strings.Builder
+	server := exec.Command(suite.binary, "server", "--listen", "127.0.0.1:0", "--json")
+	server.Env, server.Dir, server.Stderr = slices.Clone(env.Vars), "/", &log
+	output, err := server.StdoutPipe()
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		return err
+	}
+	env.Defer(func() {
+		if err := errors.Join(server.Process.Signal(os.Interrupt), server.Wait()); err != nil || strings.Contains(log.String(), "panic") {
+			env.T().Fatal("the server: ", err, "\n", log.String())
+		}
+	})
+	var started struct{ URL, Token string }
+	err = json.NewDecoder(output).Decode(&started)
+	env.Setenv("TERRACE_SERVER", started.URL)
+	env.Setenv("TERRACE_TOKEN", started.Token)
+	return err
 }
 
 // goRemote has the script's commands talk to its server.
