@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -57,12 +56,16 @@ func fieldData(field reflect.Value) (value.Value, error) {
 	if text, ok := pointer.(*string); ok && utf8.ValidString(*text) {
 		return value.String(*text), nil
 	}
-	data, err := json.Marshal(pointer)
+	marshal := func() ([]byte, error) { return json.Marshal(pointer) }
+	if own, ok := pointer.(json.Marshaler); ok {
+		marshal = own.MarshalJSON
+	}
+	data, err := marshal()
 	if err != nil {
 		return value.Null(), err
 	}
-	if data[0] == '"' && !bytes.ContainsRune(data, '\\') {
-		return value.String(strings.Trim(string(data), `"`)), nil
+	if bytes.HasPrefix(data, []byte(`"`)) && !bytes.ContainsRune(data, '\\') {
+		return value.String(string(bytes.Trim(data, `"`))), nil
 	}
 	return value.ParseJSON(data)
 }

@@ -51,15 +51,22 @@ func (s *Screen) Table(rows []value.Value, fields ...string) {
 			widths[at] = max(widths[at], widthOf(text))
 		}
 	}
-	var table strings.Builder
-	for _, line := range cells {
-		for at := range line {
-			line[at] = pad(line[at], widths[at])
-		}
-		table.WriteString(strings.TrimRight(strings.Join(line, "  "), " "))
-		table.WriteByte('\n')
+	const gap = 2
+	length := 0
+	for _, width := range widths {
+		length += width + gap
 	}
-	s.Print(table.String())
+	table := make([]byte, 0, length*len(cells))
+	for _, line := range cells {
+		for at, text := range line {
+			table = append(table, text...)
+			for range widths[at] - widthOf(text) + gap {
+				table = append(table, ' ')
+			}
+		}
+		table = append(bytes.TrimRight(table, " "), '\n')
+	}
+	_, _ = s.Write(table) // the screen keeps the error
 }
 
 // isWord tells printable ASCII with no space, which needs neither cleaning nor measuring.
