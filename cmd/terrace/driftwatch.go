@@ -22,7 +22,7 @@ replaces the watch, its --repair and --webhook included.`,
 	cmd.Flags().BoolVar(&watch.Repair, "repair", false, "apply the nodes that have drifted, as drift --repair does")
 	cmd.Flags().Var((*nonEmpty)(&watch.Webhook), "webhook", "post to `URL` when a node's status changes or a run fails")
 	return a.onDeployment(cmd, func(e service, id string) error {
-		s, err := e.(scheduleService).Watch(id, watch)
+		s, err := e.Watch(id, watch)
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ replaces the watch, its --repair and --webhook included.`,
 func (a *app) unwatchCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "unwatch", Short: "Stop watching a deployment for drift", Example: example("deployments unwatch prod")}
 	return a.onDeployment(cmd, func(e service, id string) error {
-		if err := e.(scheduleService).DeleteSchedule(engine.ScheduleName{DeploymentID: id, ID: engine.WatchID}); err != nil {
+		if err := e.DeleteSchedule(engine.ScheduleName{DeploymentID: id, ID: engine.WatchID}); err != nil {
 			return err
 		}
 		return done(a, named{id}, "stopped watching "+id)
@@ -50,7 +50,7 @@ func (a *app) unwatchCommand() *cobra.Command {
 func (a *app) watchesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "watches", Short: "List the drift watches", Example: example("deployments watches")}
 	return listing(a, cmd, func(e service, _ []string) ([]engine.Schedule, error) {
-		schedules, err := e.(scheduleService).Schedules(engine.ScheduleQuery{})
+		schedules, err := e.Schedules(engine.ScheduleQuery{})
 		return slices.DeleteFunc(schedules, func(s engine.Schedule) bool { return s.ID != engine.WatchID }), err
 	}, "deployment_id", "recurrence", "repair", "webhook", "next_occurrence", "latest_execution_status", "webhook_error")
 }

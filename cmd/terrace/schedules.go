@@ -28,7 +28,7 @@ type scheduleService interface {
 func (a *app) scheduleCommand() *cobra.Command {
 	remove := &cobra.Command{Use: "delete", Short: "Delete a schedule", Example: example("deployments schedule delete dev nightly")}
 	a.onSchedule(remove, func(e service, name engine.ScheduleName) error {
-		if err := e.(scheduleService).DeleteSchedule(name); err != nil {
+		if err := e.DeleteSchedule(name); err != nil {
 			return err
 		}
 		return done(a, named{name.ID}, "deleted schedule "+name.ID)
@@ -84,7 +84,7 @@ func (a *app) createScheduleCommand() *cobra.Command {
 			return err
 		}
 		change.WorkflowID, change.ExecutionArguments = &args[1], &arguments
-		s, err := e.(scheduleService).CreateSchedule(engine.ScheduleName{DeploymentID: args[0], ID: cmp.Or(name, args[1])}, change)
+		s, err := e.CreateSchedule(engine.ScheduleName{DeploymentID: args[0], ID: cmp.Or(name, args[1])}, change)
 		if err != nil {
 			return err
 		}
@@ -116,7 +116,7 @@ func (a *app) updateScheduleCommand() *cobra.Command {
 		if goOn {
 			change.StopOnFail = new(false)
 		}
-		s, err := e.(scheduleService).UpdateSchedule(name, change)
+		s, err := e.UpdateSchedule(name, change)
 		if err != nil {
 			return err
 		}
@@ -127,7 +127,7 @@ func (a *app) updateScheduleCommand() *cobra.Command {
 func (a *app) switchScheduleCommand(verb, short string, enabled bool) *cobra.Command {
 	cmd := &cobra.Command{Use: verb, Short: short, Example: example("deployments schedule " + verb + " dev nightly")}
 	return a.onSchedule(cmd, func(e service, name engine.ScheduleName) error {
-		s, err := e.(scheduleService).UpdateSchedule(name, engine.ScheduleChange{Enabled: &enabled})
+		s, err := e.UpdateSchedule(name, engine.ScheduleChange{Enabled: &enabled})
 		if err != nil {
 			return err
 		}
@@ -157,7 +157,7 @@ func (a *app) listSchedulesCommand() *cobra.Command {
 			}
 			query.Timezone = *zone
 		}
-		schedules, err := e.(scheduleService).Schedules(query)
+		schedules, err := e.Schedules(query)
 		return slices.DeleteFunc(schedules, func(s engine.Schedule) bool { return !strings.Contains(s.ID, search) }), err
 	}, "id", "deployment_id", "workflow_id", "recurrence", "next_occurrence", "enabled", "latest_execution_status", "created_by")
 }
@@ -170,7 +170,7 @@ func (a *app) getScheduleCommand() *cobra.Command {
 		if preview > engine.Upcoming {
 			return fmt.Errorf("--preview shows at most %d times", engine.Upcoming)
 		}
-		s, err := e.(scheduleService).Schedule(name, a.visibility())
+		s, err := e.Schedule(name, a.visibility())
 		switch {
 		case err != nil:
 			return err
@@ -196,7 +196,7 @@ func (a *app) summariseSchedulesCommand() *cobra.Command {
 			if !slices.Contains(fields, args[0]) {
 				return deploy.Unknown("field", args[0], fields)
 			}
-			schedules, err := e.(scheduleService).Schedules(engine.ScheduleQuery{})
+			schedules, err := e.Schedules(engine.ScheduleQuery{})
 			if err != nil {
 				return err
 			}

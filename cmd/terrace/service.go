@@ -18,6 +18,7 @@ type service interface {
 	deploymentService
 	nodeService
 	executionService
+	scheduleService
 	secretService
 	stateService
 	tokenService
