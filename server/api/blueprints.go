@@ -32,7 +32,7 @@ type Archive struct {
 	Named
 	MainFile string `query:"application_file_name" doc:"The blueprint's file in the archive, if not blueprint.yaml."`
 	URL      string `query:"blueprint_archive_url" doc:"Where the server is to fetch the archive, in place of a body."`
-	RawBody  []byte `required:"false"`
+	RawBody  []byte
 }
 
 // Removal is the input of a route that deletes.
@@ -63,7 +63,7 @@ var (
 	}
 	PutBlueprint = Route[Archive, engine.Blueprint]{
 		Pattern: "PUT /blueprints/{id}", Role: access.Operator, Summary: "Upload a blueprint as a zip or tar archive",
-		Status: http.StatusCreated, MaxBytes: access.LargeBody, serve: putBlueprint,
+		Status: http.StatusCreated, MaxBytes: access.LargeBody, OptionalBody: true, serve: putBlueprint,
 	}
 	PostBlueprint = Route[With[engine.Upload], engine.Blueprint]{
 		Pattern: "POST /blueprints", Role: access.Operator, Summary: "Store a blueprint from an address, or from files already sent",

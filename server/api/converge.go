@@ -90,6 +90,7 @@ type Compliance struct {
 var (
 	Plan = Route[NamedWith[Planning], *run.Report]{
 		Pattern: "POST /deployments/{id}/plan", Role: access.Operator, Summary: "Preview an apply or an uninstall, and wait for the result",
+		OptionalBody: true,
 		serve: func(c Call, in NamedWith[Planning]) (*run.Report, error) {
 			request, err := in.Body.requestFor(engine.ActionPlan, in.ID)
 			if err != nil {
@@ -102,7 +103,8 @@ var (
 		},
 	}
 	Apply = Route[NamedWith[Applying], ManagerExecution]{
-		Pattern: "POST /deployments/{id}/apply", Role: access.Operator, Summary: "Start an apply, and return at once", Status: http.StatusCreated,
+		Pattern: "POST /deployments/{id}/apply", Role: access.Operator, Summary: "Start an apply, and return at once",
+		Status: http.StatusCreated, OptionalBody: true,
 		serve: func(c Call, in NamedWith[Applying]) (ManagerExecution, error) {
 			request, err := in.Body.requestFor(engine.ActionApply, in.ID)
 			if err != nil {
@@ -113,7 +115,8 @@ var (
 		},
 	}
 	CheckDrift = Route[NamedWith[Checking], ManagerExecution]{
-		Pattern: "POST /deployments/{id}/drift", Role: access.Operator, Summary: "Start a drift check, and return at once", Status: http.StatusCreated,
+		Pattern: "POST /deployments/{id}/drift", Role: access.Operator, Summary: "Start a drift check, and return at once",
+		Status: http.StatusCreated, OptionalBody: true,
 		serve: func(c Call, in NamedWith[Checking]) (ManagerExecution, error) {
 			check := workflow.DriftCheck{Filter: in.Body.Filter, Repair: in.Body.Repair}
 			return c.begin(in.Body.request(engine.Order{Action: engine.ActionDrift, Target: engine.Target{DeploymentID: in.ID}, Drift: check}))

@@ -23,7 +23,9 @@ type Route[In, Out any] struct {
 	Status int
 	// MaxBytes bounds the body; 0 means [access.SmallBody].
 	MaxBytes int64
-	serve    func(Call, In) (Out, error)
+	// OptionalBody lets a request go without one.
+	OptionalBody bool
+	serve        func(Call, In) (Out, error)
 }
 
 // None is an input with no parameters, or an answer with no body.
@@ -69,6 +71,9 @@ func (r Route[In, Out]) mount(a *API) {
 			out, err := serve(ctx, in)
 			return &struct{ Body Out }{out}, err
 		})
+	}
+	if item := a.huma.OpenAPI().Paths[path]; r.OptionalBody {
+		map[string]*huma.Operation{http.MethodPost: item.Post, http.MethodPut: item.Put}[method].RequestBody.Required = false
 	}
 }
 
