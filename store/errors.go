@@ -3,6 +3,10 @@ package store
 import (
 	"errors"
 	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/mattn/go-sqlite3"
 )
 
 // NotFoundError says that something asked for by name is not in the store.
@@ -16,13 +20,31 @@ func IsNotFound(err error) bool {
 	return ok
 }
 
-// WriteError is a write that the database refused, as on a full disk.
+// WriteError is a write that the database refused, as on a full disk, or never got.
 type WriteError struct {
 	Dir string
 	Err error
 }
 
+// isRefusal tells a database that takes no writes from a change that failed for reasons of its own.
+func isRefusal(err error) bool {
+	const lacksResources, systemError, readOnly = "53", "58", "25006"
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return strings.HasPrefix(refusal.Code, lacksResources) || strings.HasPrefix(refusal.Code, systemError) || refusal.Code == readOnly
+	}
+	_, refused := errors.AsType[sqlite3.Error](err)
+	return refused || isUnreachable(err)
+}
+
+func isUnreachable(err error) bool {
+	_, ok := errors.AsType[*UnreachableError](err)
+	return ok
+}
+
 func (e *WriteError) Error() string {
+	if isUnreachable(e.Err) {
+		return fmt.Sprintf("cannot write to the store in %s: %v", e.Dir, e.Err)
+	}
 	return fmt.Sprintf("cannot write to the store in %s: %v; check that its disk has room and is writable", e.Dir, e.Err)
 }
 

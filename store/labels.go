@@ -45,6 +45,7 @@ func (s *Store) AllLabels() (map[string][]Label, error) {
 
 // Labelled returns the ids of the deployments that have a label.
 func (s *Store) Labelled(key, text string) ([]string, error) {
-	return all(s.readers, column[string],
-		`SELECT DISTINCT deployment_id FROM labels WHERE key = $1 AND value = $2 ORDER BY deployment_id`, key, text)
+	return all(s.readers, column[string], `
+		SELECT DISTINCT deployment_id FROM labels WHERE key = $1 AND value = $2
+		AND substr(key || '=' || value, 1, 500) = substr($1 || '=' || $2, 1, 500) ORDER BY deployment_id`, key, text)
 }

@@ -290,3 +290,34 @@ func TestListenerHearsWhatIsCommittedAndComesBack(t *testing.T) {
 		t.Errorf("heard %q", got)
 	}
 }
+
+func TestLongLabelIsKeptAndFound(t *testing.T) {
+	s := openIn(t, t.TempDir())
+	fill(t, s)
+	long := fmt.Sprintf("%x", randomBytes(5000))
+	must(t, s.Write(func(tx *Tx) error { return tx.SetLabels("d", []Label{{Key: long, Value: long}}) }))
+	for text, want := range map[string]int{long: 1, long + "0": 0} {
+		if found, err := s.Labelled(long, text); err != nil || len(found) != want {
+			t.Errorf("got %v, %v", found, err)
+		}
+	}
+}
+
+func TestOutageWithoutEndFailsWrites(t *testing.T) {
+	onlyOnPostgres(t)
+	place := placeIn(t, t.TempDir())
+	wire := tap(t, &place)
+	s := openAt(t, place)
+	wire.down.Store(true)
+	s.postgres.session.quit()
+	s.postgres.session.kept.Wait()
+	s.postgres.downSince.Store(new(time.Now().Add(-time.Minute)))
+	write := func(tx *Tx) error { return tx.PutSecret(Secret{Key: "s"}) }
+	err := s.Write(write)
+	if _, ok := errors.AsType[*WriteError](err); !ok {
+		t.Errorf("got %v", err)
+	}
+	refused(t, err, "the database cannot be reached")
+	wire.down.Store(false)
+	must(t, s.Write(write))
+}

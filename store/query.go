@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 	"time"
-
-	"github.com/mattn/go-sqlite3"
 )
 
 // Tx is a group of writes that happen together or not at all.
@@ -38,7 +36,7 @@ func (s *Store) WriteTo(scope string, change func(*Tx) error) (err error) {
 	if err != nil {
 		t.undo()
 	}
-	if _, refused := errors.AsType[sqlite3.Error](err); refused {
+	if isRefusal(err) {
 		return &WriteError{Dir: s.String(), Err: err}
 	}
 	return err

@@ -23,7 +23,7 @@ func (s *session) adopt(ctx context.Context) error {
 		return final(fmt.Errorf("the state in %s is empty, so there is nothing to adopt; %s", describe(is), s.adoptionRemedy()))
 	}
 	// It changes nothing, but from now on this configuration counts as the applied one.
-	if err := s.op.Review(ctx, &plugins.Plan{Existing: is.HasObjects, StateLocation: stateLocation(is)}); err != nil {
+	if err := s.op.Review(ctx, &plugins.Plan{Existing: is.HasObjects, StateLocation: s.stateLocation(is)}); err != nil {
 		return err
 	}
 	if err := errors.Join(s.releaseClaim(was, is), s.claim()); err != nil {

@@ -23,12 +23,17 @@ func describe(p record.Place) string {
 	return where
 }
 
-const inStore = "in terrace's store on this machine; give it a backend if this machine is temporary"
+func (c Config) inStore() string {
+	if c.SharedStore {
+		return "in terrace's shared store"
+	}
+	return "in terrace's store on this machine; give it a backend if this machine is temporary"
+}
 
 // stateLocation is [plugins.Plan.StateLocation].
-func stateLocation(p record.Place) string {
+func (c Config) stateLocation(p record.Place) string {
 	if p.Backend == "" {
-		return inStore
+		return c.inStore()
 	}
 	return "in the backend " + describe(p)
 }

@@ -162,7 +162,7 @@ func (s *session) summarise(ctx context.Context, p *plan, detailed, driftCheck b
 		}
 	}
 	summary := p.Summary
-	summary.Existing, summary.StateLocation = !s.work.state.IsEmpty(), stateLocation(s.work.place())
+	summary.Existing, summary.StateLocation = !s.work.state.IsEmpty(), s.stateLocation(s.work.place())
 	if p.removal {
 		summary.Drift = nil
 	} else {
@@ -180,7 +180,7 @@ func (s *session) summarise(ctx context.Context, p *plan, detailed, driftCheck b
 
 // emptyPlan is the plan of a module that stays as it is recorded.
 func (s *session) emptyPlan() *plugins.Plan {
-	return &plugins.Plan{Existing: s.record.Place.HasObjects, StateLocation: stateLocation(s.record.Place)}
+	return &plugins.Plan{Existing: s.record.Place.HasObjects, StateLocation: s.stateLocation(s.record.Place)}
 }
 
 // reasons says how a module differs from its last success.

@@ -62,6 +62,8 @@ type Config struct {
 	Fetcher  source.Fetcher
 	Environ  []string
 	Terminal *Terminal
+	// SharedStore says that the store outlives this machine.
+	SharedStore bool
 	// Daemon serves the states of a terraform.Backend node.
 	Daemon daemon.Command
 }

@@ -94,7 +94,7 @@ func (s *session) previewWith(ctx context.Context, policy fetching) error {
 			return err
 		}
 	}
-	s.result.Plan.StateLocation = cmp.Or(s.result.Plan.StateLocation, m.presumedLocation())
+	s.result.Plan.StateLocation = cmp.Or(s.result.Plan.StateLocation, s.presumedLocation(m))
 	p, err := s.planWithUnknowns(ctx, m)
 	if s.mustFetchAgain(policy) {
 		s.work = nil
@@ -121,10 +121,10 @@ func (s *session) previewWith(ctx context.Context, policy fetching) error {
 	return nil
 }
 
-// presumedLocation is as much of [stateLocation] as can be said without running anything.
-func (m *module) presumedLocation() string {
+// presumedLocation is as much of [Config.stateLocation] as can be said without running anything.
+func (c Config) presumedLocation(m *module) string {
 	if !m.mayHaveBackend() {
-		return inStore
+		return c.inStore()
 	}
 	return "in the backend " + m.backendKind()
 }

@@ -52,7 +52,8 @@ CREATE TABLE labels (
   declared      BOOLEAN NOT NULL,
   PRIMARY KEY (deployment_id, position)
 );
-CREATE INDEX labels_by_value ON labels (key, value);
+-- PostgreSQL cannot index a long text whole.
+CREATE INDEX labels_by_value ON labels (substr(key || '=' || value, 1, 500));
 
 CREATE TABLE dependencies (
   consumer_id TEXT NOT NULL REFERENCES deployments ON DELETE CASCADE,
