@@ -17,13 +17,19 @@ import (
 	"github.com/terrace/terrace/store"
 )
 
+const maxStateName = 512
+
+// How long a request waits for a deployment. It waits little for a person's run, but outwaits
+// what changes of state have started: those of its last apply or, without a lock, of this one.
 const (
-	maxStateName = 512
-	// lockPatience lets Terraform outwait a short run, such as the one that its last apply started.
-	lockPatience = 3 * time.Second
-	// writePatience lets a Terraform that takes no lock outwait what its own write in mid-apply has started.
+	runPatience   = time.Second
+	lockPatience  = 10 * time.Second
 	writePatience = time.Minute
+	retryPause    = 50 * time.Millisecond
 )
+
+// stateRequest starts the description of a request that has a deployment for a moment.
+const stateRequest = "a request for the state of "
 
 // ServedState is a state as Terraform's HTTP backend reaches it: a named one, or a node's.
 type ServedState struct {
@@ -136,14 +142,14 @@ func (s *ServedState) Unlock(ctx context.Context, id string, forced bool) error 
 }
 
 // betweenRuns makes a change while no run has the state's deployment, nor any Terraform that outlived one.
-// It has the given patience with the runs that a change of state starts, and little with others.
+// It waits for no longer than patience.
 func (s *ServedState) betweenRuns(ctx context.Context, patience time.Duration, change func() error) error {
 	if s.instance == nil {
 		return change()
 	}
 	e, id := s.engine, s.Owner.DeploymentID
 	for began := time.Now(); ; {
-		err := e.exclusively(id, "a request for the state of "+s.Owner.NodeID, func() error {
+		err := e.exclusively(id, stateRequest+s.Owner.NodeID, func() error {
 			// A run that has just ended may have removed the node, or moved its state.
 			current, err := e.ServedState(s.Name)
 			if err != nil {
@@ -161,14 +167,15 @@ func (s *ServedState) betweenRuns(ctx context.Context, patience time.Duration, c
 		if !isBusy {
 			return err
 		}
-		consequence := strings.HasPrefix(busy.Holder, followWorkflow) || strings.HasPrefix(busy.Holder, workflow.ExecuteResource)
-		if waited := time.Since(began); waited > patience || waited > lockPatience && !consequence {
+		holds := func(activity string) bool { return strings.HasPrefix(busy.Holder, activity) }
+		ours := slices.ContainsFunc([]string{stateRequest, followWorkflow, workflow.ExecuteResource}, holds)
+		if waited := time.Since(began); waited > patience || waited > runPatience && !ours {
 			return err
 		}
 		select {
 		case <-ctx.Done():
 			return err
-		case <-time.After(lockPatience / 60):
+		case <-time.After(retryPause):
 		}
 	}
 }

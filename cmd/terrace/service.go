@@ -21,6 +21,7 @@ type service interface {
 	scheduleService
 	secretService
 	stateService
+	namedStateService
 	tokenService
 	Status() (engine.Status, error)
 }

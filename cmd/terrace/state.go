@@ -22,7 +22,7 @@ func (a *app) stateCommand() *cobra.Command {
 	}, "version", "deployment_id", "node_id", "serial", "resources", "checkpoint", "created_at")
 	deploymentFlag(list, &deploymentID)
 	return group("state", "Read and replace modules' Terraform states", list, a.pullCommand(), a.pushCommand(), a.restoreStateCommand(),
-		a.stateDaemonCommand())
+		a.namedStatesCommand(), a.stateLocksCommand(), a.unlockStateCommand(), a.stateDaemonCommand())
 }
 
 func (a *app) pullCommand() *cobra.Command {

@@ -42,7 +42,7 @@ func (a *API) Mount() {
 	a.huma = huma.NewAPI(a.config(), adapter{a.Mux})
 	for _, routes := range [][]mountable{
 		blueprintRoutes(), deploymentRoutes(), nodeRoutes(), executionRoutes(), eventRoutes(), convergenceRoutes(), approvalRoutes(),
-		scheduleRoutes(), secretRoutes(), stateRoutes(), tokenRoutes(), statusRoutes(),
+		scheduleRoutes(), secretRoutes(), stateRoutes(), namedStateRoutes(), tokenRoutes(), statusRoutes(),
 	} {
 		for _, route := range routes {
 			route.mount(a)
