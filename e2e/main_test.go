@@ -34,6 +34,9 @@ func TestMain(m *testing.M) {
 	if err == nil {
 		code = m.Run()
 	}
+	if suitePostgres != nil {
+		suitePostgres.Stop()
+	}
 	if err = errors.Join(err, os.RemoveAll(scratch)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		code = 1

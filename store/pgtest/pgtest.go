@@ -52,7 +52,10 @@ func Start(dir string) (s *Server, err error) {
 		return nil, err
 	}
 	_, s.Port, _ = net.SplitHostPort(listener.Addr().String())
-	return s, errors.Join(listener.Close(), s.Start())
+	if err := errors.Join(listener.Close(), s.Start()); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 func findTools() (string, error) {
