@@ -11,6 +11,7 @@ import (
 
 	"github.com/terrace/terrace/engine/borrow"
 	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/dispatch"
 	"github.com/terrace/terrace/engine/lock"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/store"
@@ -26,6 +27,9 @@ type Config struct {
 	Repository Repository
 	// Serving is set in a server, which takes promised runs over instead of declaring them dead.
 	Serving bool
+	// Dispatch has workers run every operation that they can, if the store is shared.
+	// Without it they get only the nodes that have a worker_queue.
+	Dispatch bool
 }
 
 // Place says where the store is.
@@ -41,6 +45,8 @@ type Engine struct {
 	locks   lock.Set
 	// running holds, by execution id, the view that each run under way belongs to.
 	running *sync.Map
+	// dispatcher is nil unless the store is shared.
+	dispatcher *dispatch.Dispatcher
 }
 
 // Open opens a home, creating it on first use.
@@ -49,10 +55,15 @@ func Open(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	var dispatcher *dispatch.Dispatcher
+	if s.Shared() {
+		dispatcher = dispatch.New(s)
+	}
 	return &Engine{
-		config:  config,
-		store:   s,
-		running: new(sync.Map),
+		dispatcher: dispatcher,
+		config:     config,
+		store:      s,
+		running:    new(sync.Map),
 		catalog: &deploy.Catalog{
 			Store: s, Fetcher: config.Fetcher, Plugins: config.Plugins, Borrowed: borrow.New(config.Repository.Secrets, s.Fingerprint),
 			Parsed: new(deploy.Parsed),
@@ -62,4 +73,9 @@ func Open(config Config) (*Engine, error) {
 }
 
 // Close releases the home.
-func (e *Engine) Close() error { return e.store.Close() }
+func (e *Engine) Close() error {
+	if e.dispatcher != nil {
+		e.dispatcher.Close()
+	}
+	return e.store.Close()
+}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,44 +9,42 @@ import (
 
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/state"
-	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/store"
 )
 
-// recoverWork has the plugins deal with whatever a dead run left in a
-// deployment's work directory. The caller keeps all runs away from it.
-func (e *Engine) recoverWork(ctx context.Context, deploymentID string, instances []*deploy.Instance, warn func(string)) error {
-	owners := make(map[string]state.Owner, len(instances))
+// recoverWork deals with whatever a dead run left of a deployment, in its work
+// directory or on other machines. The caller keeps all runs away from it. It
+// returns the claims on the nodes whose states are still missing.
+func (e *Engine) recoverWork(ctx context.Context, deploymentID string, instances []*deploy.Instance, warn func(string)) ([]store.NodeClaim, error) {
+	leftovers := state.Leftovers{
+		Store: e.store, Dir: filepath.Join(e.config.WorkDir, deploymentID), Owners: make(map[string]state.Owner, len(instances)), Warn: warn,
+	}
 	for _, i := range instances {
-		owners[i.Slot] = state.Owner{DeploymentID: deploymentID, NodeID: i.NodeID, InstanceID: i.ID}
+		leftovers.Owners[i.Slot] = state.Owner{DeploymentID: deploymentID, NodeID: i.NodeID, InstanceID: i.ID}
 	}
-	recovery := plugins.Recovery{
-		Dir: filepath.Join(e.config.WorkDir, deploymentID),
-		Keeper: func(name string) plugins.Keeper {
-			if owner, known := owners[name]; known {
-				return state.NewKeeper(e.store, owner)
-			}
-			return nil
-		},
-		Warn: func(name, message string) { warn(cmp.Or(owners[name].NodeID, name) + ": " + message) },
+	if _, err := leftovers.Recover(ctx, e.config.Plugins); err != nil {
+		return nil, err
 	}
-	for _, plugin := range e.config.Plugins {
-		if plugin.Recover == nil {
-			continue
-		}
-		if err := plugin.Recover(ctx, recovery); err != nil {
-			return err
-		}
-	}
-	return nil
+	return e.awaitElsewhere(ctx, deploymentID, warn)
 }
 
 // recoverWorkNow is recoverWork for a command that is refused instead of waiting.
 func (e *Engine) recoverWorkNow(deploymentID string, instances []*deploy.Instance) error {
+	return impatiently(deploymentID, func(ctx context.Context, warn func(string)) error {
+		missing, err := e.recoverWork(ctx, deploymentID, instances, warn)
+		if len(missing) > 0 {
+			return &state.ClaimedError{NodeClaim: missing[0]}
+		}
+		return err
+	})
+}
+
+// impatiently fails where await would wait, with what it would wait for.
+func impatiently(deploymentID string, await func(ctx context.Context, warn func(string)) error) error {
 	impatient, cancel := context.WithCancel(context.Background())
 	cancel()
 	var awaited string
-	err := e.recoverWork(impatient, deploymentID, instances, func(message string) { awaited = message })
+	err := await(impatient, func(message string) { awaited = message })
 	if errors.Is(err, context.Canceled) {
 		return fmt.Errorf("deployment %q is still at work (%s); try again when that has ended", deploymentID, awaited)
 	}
@@ -70,7 +67,7 @@ func (e *Engine) recoverAllWork() error {
 			if err == nil {
 				err = e.recoverWorkNow(id, d.Instances)
 			}
-			if err != nil {
+			if err != nil && !is[*state.ClaimedError](err) {
 				return err
 			}
 		}

@@ -211,6 +211,7 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 	d.Providers = e.providersOf(d.ID, t.control)
 	r, err := run.Start(run.Config{
 		Store: e.store, Plugins: e.config.Plugins, Borrowed: e.catalog.Borrowed, WorkDir: e.config.WorkDir,
+		Dispatcher: e.dispatcher, DispatchAll: e.config.Dispatch && e.dispatcher != nil,
 		Deployment: d, Execution: t.execution, Preview: t.preview,
 		Options: t.control.Options, Observer: t.control.Observer, Signals: t.control.Signals, Lock: t.held, Admit: t.passLocks,
 	})
@@ -223,7 +224,10 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 	if doubts != "" {
 		r.Warn(doubts)
 	}
-	err = e.recoverWork(r.Signals.Stop, d.ID, d.Instances, r.Warn)
+	missing, err := e.recoverWork(r.Signals.Stop, d.ID, d.Instances, r.Warn)
+	for _, claim := range missing {
+		r.Warn(claim.NodeID + ": its newest state may still be in " + claim.Place)
+	}
 	if errors.Is(err, context.Canceled) {
 		err = fmt.Errorf("%w: %w", run.ErrCancelled, err)
 	}

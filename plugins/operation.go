@@ -7,7 +7,7 @@ import (
 	"github.com/terrace/terrace/blueprint/value"
 )
 
-// Operation is one attempt at one operation.
+// Operation is one attempt at one operation. A worker gets its plain fields as JSON.
 type Operation struct {
 	// Name is the full name, such as "cloudify.interfaces.lifecycle.create".
 	Name string
@@ -19,25 +19,25 @@ type Operation struct {
 
 	// Instance is what the operation acts on. In a relationship operation it is
 	// the same pointer as Source or Target, which are otherwise nil.
-	Instance, Source, Target *Instance
+	Instance, Source, Target *Instance `json:"-"`
 	// Targets resolves the instances that Instance depends on, by relationship or by reference, for reading.
-	Targets func() []*Instance
+	Targets func() []*Instance `json:"-"`
 
 	// Tree is the id, in Keeper, of the blueprint's files.
 	Tree    string
-	Keeper  Keeper
-	Secrets Secrets
+	Keeper  Keeper  `json:"-"`
+	Secrets Secrets `json:"-"`
 	// Unmasked is Secrets for what is kept among them but is no secret, such as a public key.
-	Unmasked Secrets
+	Unmasked Secrets `json:"-"`
 	// Log records one message, masking every secret known to the execution.
-	Log func(level Level, message string)
+	Log func(level Level, message string) `json:"-"`
 	// Conceal makes the sensitive parts of a value known to the execution, and
 	// returns the value with every string that holds a known secret marked too.
 	// The engine does this for all that it hands over or gets back.
-	Conceal func(value.Value) value.Value
+	Conceal func(value.Value) value.Value `json:"-"`
 
 	// Review must pass a plan before it is applied; it may wait for a person.
-	Review func(ctx context.Context, plan *Plan) error
+	Review func(ctx context.Context, plan *Plan) error `json:"-"`
 	// Detailed asks that plans carry each change's attributes, which can cost a command.
 	Detailed bool
 	// SkipUnchanged lets an update do nothing if all that it would use matches its record.
@@ -63,7 +63,7 @@ type Instance struct {
 	// Properties are the node's, evaluated just now. A function that failed is
 	// unknown here, and its error is Unresolved.
 	Properties value.Value
-	Unresolved error
+	Unresolved error `json:"-"`
 	// Runtime holds the runtime properties. A plugin assigns to it, and the
 	// engine stores the keys that changed, even if the operation fails.
 	Runtime value.Value

@@ -22,6 +22,10 @@ type Plugin struct {
 	Workflows map[string]Workflow
 	// Repeatable is set if an operation that was cut short can safely run again.
 	Repeatable bool
+	// Local, if set, reports whether a task needs the engine, or the user's terminal or disk, so that no worker can do it.
+	Local func(task string) bool
+	// ReadsTargets is set if the plugin calls [Operation.Targets], which a worker must then be sent.
+	ReadsTargets bool
 	// Begin is called at most once in an execution, before its first operation of this plugin.
 	Begin func(Execution) Runner
 	// Recover, if set, is called before a deployment's work directory is used or

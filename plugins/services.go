@@ -35,9 +35,24 @@ type Keeper interface {
 	// Lasting returns a keeper whose writes hold even during a preview, for
 	// taking in what an interrupted run left behind.
 	Lasting() Keeper
+	// Custody returns the lasting keeper of one command that may change the state. The token names that command.
+	Custody(token string) Custody
 	// Address lets another process open the lasting keeper. It may hold the
 	// store's password, so it travels by a pipe: never in a file, arguments or the environment.
 	Address() string
+}
+
+// Custody keeps other machines away from an instance while its newest state may
+// be only on this one. On a store that no other machine shares, it is a plain keeper.
+type Custody interface {
+	Keeper
+	// Take comes before the command starts in a directory. It fails if another
+	// command has custody, or unless the command startsFrom the newest state.
+	// Until leave is called, or the process dies, others wait; after that they are refused.
+	// The channel is closed if the store has been out of reach for so long that the command should stop.
+	Take(dir string, startsFrom func(state []byte) bool) (lost <-chan struct{}, leave func(), err error)
+	// Return ends the custody, from any process, once the command's results are in.
+	Return() error
 }
 
 // Record is what a plugin remembers of an instance.

@@ -28,6 +28,7 @@ func New(service func() *engine.Engine, others plugins.RunFunc) plugins.Plugin {
 		// Reinstalling a component would destroy the modules of its child.
 		Traits:     map[string]plugins.Traits{"cloudify.nodes.Component": {HasState: true}},
 		Repeatable: true,
+		Local:      func(task string) bool { return taskNamed(task) != nil },
 		Begin: func(execution plugins.Execution) plugins.Runner {
 			uploads := &uploads{ids: map[string]bool{}}
 			return plugins.RunFunc(func(ctx context.Context, op *plugins.Operation) (plugins.Result, error) {

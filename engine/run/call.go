@@ -10,6 +10,7 @@ import (
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/dispatch"
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/store"
 )
@@ -44,6 +45,8 @@ type Call struct {
 	preview *plugins.Preview
 	// looks marks a [Sequence.Look], and hook a hook.
 	looks, hook bool
+	// queue is that of the workers that run the call, or "" if it runs here.
+	queue string
 }
 
 // step names the call in the journal, and to a person if it is left in doubt.
@@ -95,7 +98,7 @@ func (s *Sequence) Call(c Call) (result plugins.Result, err error) {
 // Together runs relationship operations at once, as far as the parallelism allows, and returns each one's error.
 func (s *Sequence) Together(calls []Call) []error {
 	var group errgroup.Group
-	if group.SetLimit(s.Run.Options.Parallelism); s.Run.Options.DryRun {
+	if group.SetLimit(cap(s.Run.slots)); s.Run.Options.DryRun {
 		group.SetLimit(1) // so that they are listed in order
 	}
 	errs := make([]error, len(calls))
@@ -111,6 +114,12 @@ func (s *Sequence) Together(calls []Call) []error {
 
 func (s *Sequence) perform(c Call) (plugins.Result, error) {
 	r := s.Run
+	if err := s.prepare(&c); err != nil {
+		if !Withheld(err) {
+			s.emit(c, store.Event{Kind: TaskFailed, Message: "failed: " + err.Error()})
+		}
+		return plugins.Result{}, err
+	}
 	entry := store.JournalEntry{Step: s.step(c), Status: store.StepRunning, Note: c.Operation.Plugin}
 	if !c.Check {
 		if err := r.note(entry); err != nil {
@@ -133,6 +142,7 @@ func (s *Sequence) perform(c Call) (plugins.Result, error) {
 		if c.Then != nil {
 			s.Update(c.Then)
 		}
+	case errors.Is(err, dispatch.ErrInDoubt) && !c.Check:
 	case r.Signals.Kill.Err() == nil || c.preview != nil: // what was killed stays in doubt, unless it only planned
 		entry.Status = store.StepFailed
 	}
@@ -142,25 +152,30 @@ func (s *Sequence) perform(c Call) (plugins.Result, error) {
 	return result, err
 }
 
-// Withheld reports whether an error means that a person stopped the work, not that it failed.
-func Withheld(err error) bool { return errors.Is(err, ErrCancelled) || errors.Is(err, ErrDeclined) }
+// Withheld reports whether an error means that a person stopped the work, or that
+// its worker was lost. It was not seen to fail, so nothing may be done in its place.
+func Withheld(err error) bool {
+	return errors.Is(err, ErrCancelled) || errors.Is(err, ErrDeclined) || errors.Is(err, dispatch.ErrInDoubt)
+}
 
 // attempt runs the operation once, and keeps what it changed whether or not it succeeds.
 // The plans that it has approved join granted, which bounds the attempts after it.
 func (s *Sequence) attempt(c Call, number int, granted *[]*plugins.Plan) (plugins.Result, error) {
 	// A hook runs inside another operation, and shares its slot.
 	if !c.hook {
-		s.Run.slots <- struct{}{}
-		defer func() { <-s.Run.slots }()
+		if c.queue == "" || s.Run.width != unbounded {
+			s.Run.slots <- struct{}{}
+			defer func() { <-s.Run.slots }()
+		}
 		if s.Run.Signals.Stop.Err() != nil {
 			return plugins.Result{}, ErrCancelled
 		}
 	}
-	runner, err := s.runner(c.Operation.Plugin)
+	handed, err := s.handOver(c, number, granted)
 	if err != nil {
 		return plugins.Result{}, &plugins.FinalError{Err: err}
 	}
-	handed, err := s.handOver(c, number, granted)
+	runner, err := s.runnerFor(handed)
 	if err != nil {
 		return plugins.Result{}, &plugins.FinalError{Err: err}
 	}
@@ -198,6 +213,10 @@ func (s *Sequence) runner(plugin string) (plugins.Runner, error) {
 		s.used[plugin] = runner
 	}
 	return runner, err
+}
+
+func (s *Sequence) log(c Call, level plugins.Level, message string) {
+	s.emit(c, store.Event{Level: string(level), Message: message})
 }
 
 func (s *Sequence) emit(c Call, event store.Event) {

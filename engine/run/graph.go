@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/dispatch"
 	"github.com/terrace/terrace/engine/schedule"
 	"github.com/terrace/terrace/plugins"
 )
@@ -30,7 +31,11 @@ var ErrDeferred = errors.New("deferred")
 type IncompleteError struct {
 	// Failed and Declined list node ids.
 	Failed, Declined []string
+	// doubt is set if an operation was lost with its worker.
+	doubt error
 }
+
+func (e *IncompleteError) Unwrap() error { return e.doubt }
 
 func (e *IncompleteError) Error() string {
 	var parts []string
@@ -75,7 +80,7 @@ func (r *Run) Graph(phase string, tasks []Task) error {
 		}
 		scheduled[at].Blocked = func(cause int) { r.block(task.Instance, tasks[cause].Instance, errs[cause]) }
 	}
-	outcomes, err := schedule.Run(r.Signals.Stop, scheduled, r.Options.Parallelism)
+	outcomes, err := schedule.Run(r.Signals.Stop, scheduled, r.width)
 	if err != nil {
 		return err
 	}
@@ -96,6 +101,9 @@ func (r *Run) Graph(phase string, tasks []Task) error {
 			incomplete.Declined = append(incomplete.Declined, task.Instance.NodeID)
 		case err != nil && !errors.Is(err, ErrDeferred):
 			incomplete.Failed = append(incomplete.Failed, task.Instance.NodeID)
+			if errors.Is(err, dispatch.ErrInDoubt) {
+				incomplete.doubt = dispatch.ErrInDoubt
+			}
 		}
 	}
 	switch {
@@ -130,7 +138,13 @@ func (r *Run) runTask(phase string, task Task) error {
 	i, began := task.Instance, time.Now()
 	r.progress(i, Running)
 	s := &Sequence{Run: r, Instance: i, phase: phase}
+	if r.remote != nil {
+		s.errand = r.remote.Errand(i.NodeID, i.ID)
+	}
 	err := task.Work(s)
+	if s.errand != nil {
+		err = errors.Join(err, s.errand.Release())
+	}
 	for _, runner := range s.used {
 		err = errors.Join(err, runner.Release(i.ID))
 	}
@@ -173,6 +187,8 @@ type Sequence struct {
 	Run      *Run
 	Instance *deploy.Instance
 	phase    string
+	// errand is nil if the run has no dispatcher.
+	errand *dispatch.Errand
 	// used is guarded by the run's lock.
 	used map[string]plugins.Runner
 	// prepared is set once before_plan has run, and applied once the call at hand has had changes approved.

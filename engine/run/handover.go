@@ -9,10 +9,10 @@ import (
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/borrow"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/state"
 	"github.com/terrace/terrace/plugins"
-	"github.com/terrace/terrace/store"
 )
 
 // handover is one attempt as a plugin gets it, with what is needed to take the results back.
@@ -21,6 +21,8 @@ type handover struct {
 	call      Call
 	operation *plugins.Operation
 	lent      []loan
+	// owner is the instance whose keeper the operation has.
+	owner state.Owner
 	// approved is the last plan that passed review.
 	approved *plugins.Plan
 }
@@ -40,7 +42,7 @@ func (s *Sequence) handOver(c Call, number int, granted *[]*plugins.Plan) (*hand
 		Tree:          c.View.Definition.Revision.TreeOf(c.Operation.Origin),
 		Secrets:       secrets{r, r.secrets.Value},
 		Unmasked:      secrets{r, value.Value.Revealed},
-		Log:           func(level plugins.Level, text string) { s.emit(c, store.Event{Level: string(level), Message: text}) },
+		Log:           func(level plugins.Level, text string) { s.log(c, level, text) },
 		Conceal:       r.secrets.Value,
 		SkipUnchanged: c.SkipUnchanged, PreferProperties: c.PreferProperties,
 		Unrecorded: s.Instance.Facts().Unrecorded,
@@ -64,12 +66,13 @@ func (s *Sequence) handOver(c Call, number int, granted *[]*plugins.Plan) (*hand
 		}
 	}
 	op.Targets = func() []*plugins.Instance { return r.describeTargets(subject, view, c.Removal) }
-	keeper := state.NewKeeper(r.Store, state.Owner{DeploymentID: r.Deployment.ID, NodeID: subject.NodeID, InstanceID: subject.ID})
+	h.owner = state.Owner{DeploymentID: r.Deployment.ID, NodeID: subject.NodeID, InstanceID: subject.ID}
+	keeper := state.NewKeeper(r.Store, h.owner)
 	if op.Keeper = keeper; c.preview != nil {
 		op.Keeper, op.Preview = keeper.ForPreview(), *c.preview
 	}
-	borrowing := borrowingKeeper{op.Keeper, r.Borrowed}
-	op.Keeper, op.SkipUnchanged = borrowing, op.SkipUnchanged && !borrowing.rotated()
+	borrowing := borrow.Keeper{Keeper: op.Keeper, Borrowed: r.Borrowed}
+	op.Keeper, op.SkipUnchanged = borrowing, op.SkipUnchanged && !borrowing.Rotated()
 	if err := r.refuseRemote(c.Operation, view); err != nil {
 		return nil, err
 	}

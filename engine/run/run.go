@@ -18,6 +18,7 @@ import (
 	"github.com/terrace/terrace/engine/borrow"
 	"github.com/terrace/terrace/engine/conceal"
 	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/dispatch"
 	"github.com/terrace/terrace/engine/lock"
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/store"
@@ -74,6 +75,9 @@ type Config struct {
 	Options  Options
 	Observer Observer
 	Signals  *Signals
+	// Dispatcher is nil unless the store is shared. It gets the nodes that have a worker_queue, or with DispatchAll every one.
+	Dispatcher  *dispatch.Dispatcher
+	DispatchAll bool
 	// Lock, if set, is the deployment's. Without it the run is interrupted, and records nothing more.
 	Lock *lock.Lock
 	// Admit, if set, may refuse or hold back a graph, given the instances that have work in it.
@@ -97,6 +101,10 @@ type Run struct {
 	asking  chan struct{}
 	// slots bounds operations, of which one task can run several at once.
 	slots chan struct{}
+	// width bounds tasks.
+	width int
+	// remote is nil if there is no dispatcher.
+	remote *dispatch.Session
 
 	mu      sync.Mutex // guards the fields below, and calls of Event and Progress
 	runners map[string]plugins.Runner
@@ -118,10 +126,10 @@ func Start(config Config) (*Run, error) {
 		reports: map[*deploy.Instance]*NodeReport{},
 	}
 	r.Options.DryRun = r.Options.DryRun || r.Preview
-	if r.Options.Parallelism <= 0 {
-		r.Options.Parallelism = DefaultParallelism
+	r.setBounds()
+	if r.Dispatcher != nil {
+		r.remote = r.Dispatcher.Begin(r.describeExecution(), r.Warn)
 	}
-	r.slots = make(chan struct{}, r.Options.Parallelism)
 	var err error
 	if r.secrets, err = r.Deployment.Concealed(); err != nil {
 		return nil, err
@@ -141,12 +149,26 @@ func Start(config Config) (*Run, error) {
 	return r, nil
 }
 
+func (r *Run) setBounds() {
+	switch r.width = r.Options.Parallelism; {
+	case r.width > 0:
+		r.slots = make(chan struct{}, r.width)
+	case r.DispatchAll:
+		r.width, r.slots = unbounded, make(chan struct{}, ownParallelism)
+	default:
+		r.width, r.slots = DefaultParallelism, make(chan struct{}, DefaultParallelism)
+	}
+}
+
 // Finish closes the plugins, stores how the run ended and reports on it. The
 // error is the workflow's, joined with whatever else went wrong, and masked.
 func (r *Run) Finish(outcome error) (*Report, error) {
 	errs := []error{outcome}
 	for _, runner := range r.runners {
 		errs = append(errs, runner.Close())
+	}
+	if r.remote != nil {
+		r.remote.Close()
 	}
 	if fatal := r.recorder.failure(); fatal != nil && !errors.Is(outcome, fatal) {
 		if errors.Is(outcome, ErrCancelled) {
@@ -205,12 +227,16 @@ func (r *Run) runner(name string) (plugins.Runner, error) {
 	if !ok {
 		return nil, fmt.Errorf("it needs the plugin %q, which terrace does not have", name)
 	}
-	r.runners[name] = plugin.Begin(plugins.Execution{
+	r.runners[name] = plugin.Begin(r.describeExecution())
+	return r.runners[name], nil
+}
+
+func (r *Run) describeExecution() plugins.Execution {
+	return plugins.Execution{
 		ID: r.Execution.ID, WorkflowID: r.Execution.WorkflowID,
 		DeploymentID: r.Deployment.ID, BlueprintID: r.Deployment.BlueprintID,
 		Dir: filepath.Join(r.WorkDir, r.Deployment.ID), Stop: r.Signals.Stop.Done(), Kill: r.Signals.Kill.Done(),
-	})
-	return r.runners[name], nil
+	}
 }
 
 // text and Show prepare what the caller gets. What is stored is always masked.

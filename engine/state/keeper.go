@@ -18,10 +18,19 @@ type Keeper struct {
 	plugins.Blobs
 	store *store.Store
 	owner Owner
+	// job, if set, must still be in the store at each write. token is set in a [Keeper.Custody].
+	job, token string
 }
 
 // NewKeeper returns the keeper of an instance.
 func NewKeeper(s *store.Store, owner Owner) *Keeper { return &Keeper{Blobs: s, store: s, owner: owner} }
+
+// ForJob returns a worker's keeper, which writes nothing once its job has been given up for lost.
+func (k *Keeper) ForJob(id string) *Keeper {
+	fenced := *k
+	fenced.job = id
+	return &fenced
+}
 
 type address struct {
 	Place store.Place
@@ -58,7 +67,14 @@ func (k *Keeper) Record() (plugins.Record, error) {
 }
 
 func (k *Keeper) write(change func(*store.Tx) error) error {
-	return k.store.WriteTo(store.InstanceScope(k.owner.InstanceID), change)
+	return k.store.WriteTo(store.InstanceScope(k.owner.InstanceID), func(tx *store.Tx) error {
+		if k.job != "" {
+			if err := tx.CheckJob(k.job); err != nil {
+				return err
+			}
+		}
+		return change(tx)
+	})
 }
 
 // SetRecord implements [plugins.Keeper].
@@ -77,7 +93,12 @@ func (k *Keeper) SaveState(data []byte, mode plugins.SaveMode) error {
 	}
 	version.DeploymentID, version.NodeID, version.InstanceID = k.owner.DeploymentID, k.owner.NodeID, k.owner.InstanceID
 	version.Checkpoint = mode == plugins.Checkpoint
-	return k.write(func(tx *store.Tx) error { return save(tx, version, data, mode) })
+	return k.write(func(tx *store.Tx) error {
+		if err := k.admit(tx, data); err != nil {
+			return err
+		}
+		return save(tx, version, data, mode)
+	})
 }
 
 // Claim implements [plugins.Keeper].

@@ -38,13 +38,20 @@ func (s *session) borrowFiles() {
 func (s *session) borrow(owner *session, stored value.Value) error {
 	owner.running.Lock()
 	defer owner.running.Unlock()
-	if _, err := os.Lstat(string(owner.dir)); !os.IsNotExist(err) {
-		return err
+	id := stored.Get("tree").Text()
+	if _, busy := owner.dir.Busy(); owner.layout != nil || owner.lent == id || busy || owner.dir.Unsettled() {
+		return nil
 	}
-	files, err := s.tree(stored.Get("tree").Text())
+	files, err := s.tree(id)
 	if err != nil {
 		return err
 	}
-	owner.sensitive = true // which may be why they were gone
-	return workdir.Visible(files, stored.Get("root").Text()).Restore(s.op.Keeper, owner.dir.Tree(""))
+	if _, err := os.Lstat(string(owner.dir)); os.IsNotExist(err) {
+		owner.sensitive = true // which may be why they were gone
+	}
+	// What is here may be old, if the module has since run on another machine.
+	if err = owner.dir.Reduce(s.op.Keeper, workdir.Visible(files, stored.Get("root").Text())); err == nil {
+		owner.lent = id
+	}
+	return err
 }

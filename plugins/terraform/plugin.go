@@ -94,9 +94,10 @@ func New(config Config) plugins.Plugin {
 			workflows + "update_terraform_binary": {NodeType: InstallationType,
 				Operation: "cloudify.interfaces.lifecycle.update", NeedsInstalled: true},
 		},
-		Repeatable: true,
-		Recover:    recoverAll,
-		Begin:      func(execution plugins.Execution) plugins.Runner { return newRunner(config, execution) },
+		Repeatable: true, ReadsTargets: true,
+		Local:   func(task string) bool { return task == CommandTask || task == RenderTask },
+		Recover: recoverAll,
+		Begin:   func(execution plugins.Execution) plugins.Runner { return newRunner(config, execution) },
 	}
 }
 

@@ -32,6 +32,8 @@ type session struct {
 	kept *kept.Providers
 	// sensitive is set once the instance has handled a secret, which its generated files may then hold.
 	sensitive bool
+	// lent is the id of the generated files that were last put on disk for a dependent.
+	lent string
 
 	// The rest belongs to the operation that is running, or ran last.
 	op     *plugins.Operation
@@ -210,7 +212,7 @@ func (s *session) conclude(ctx context.Context, c change) error {
 func (s *session) release() error {
 	s.stopProviders()
 	layout := s.layout
-	s.work, s.layout = nil, nil
+	s.work, s.layout, s.lent = nil, nil, ""
 	if _, busy := s.dir.Busy(); layout == nil || busy || s.dir.Unsettled() {
 		return nil
 	}

@@ -22,6 +22,8 @@ const (
 	// terminalDelay lets a Ctrl-C, which the command got too, arrive before the
 	// engine's order is taken as news.
 	terminalDelay = 200 * time.Millisecond
+	// handInLimit is how long an orphan that is cut off from a shared store goes on trying to reach it.
+	handInLimit = time.Hour
 )
 
 // Main is the supervisor process. It calls open only if there is something to save.
@@ -54,6 +56,8 @@ type supervision struct {
 	signals chan os.Signal
 	keeper  workdir.OpenKeeper
 	outcome Outcome
+	// cutOff is closed if a shared store has been out of reach for long.
+	cutOff <-chan struct{}
 }
 
 func (s *supervision) run(args []string) error {
@@ -69,8 +73,13 @@ func (s *supervision) run(args []string) error {
 	if s.orphaned() {
 		return nil
 	}
+	var leave func()
+	if s.cutOff, leave, err = s.job.Work.TakeCustody(s.keeper); err != nil {
+		return err
+	}
+	defer leave()
 	runErr := s.execute(args, lock)
-	err = s.job.Work.Settle(s.keeper, s.outcome.ExitCode >= 0)
+	err = s.settle()
 	switch {
 	case s.job.Work.Unsettled():
 		return runErr // the engine, or the next run, tries again and reports
@@ -78,6 +87,26 @@ func (s *supervision) run(args []string) error {
 		return s.job.Work.Remove()
 	}
 	return errors.Join(runErr, err)
+}
+
+// settle tries again only if nobody else is left to: the node can run nowhere until its state is in.
+func (s *supervision) settle() error {
+	for began := time.Now(); ; {
+		err := s.job.Work.Settle(s.keeper, s.outcome.ExitCode >= 0)
+		if !s.job.Work.Unsettled() || !s.orphaned() || time.Since(began) > handInLimit {
+			return err
+		}
+		select {
+		case <-s.cutOff:
+		default:
+			return err
+		}
+		select {
+		case <-s.signals:
+			return err
+		case <-time.After(time.Second):
+		}
+	}
 }
 
 func (s *supervision) orphaned() bool { return os.Getppid() != s.job.Engine }
@@ -175,9 +204,11 @@ func (s *supervision) obey(pid int, ended <-chan struct{}) {
 		group, delay = pid, terminalDelay
 	}
 	var interrupt, kill <-chan time.Time
-	interrupted := false
+	interrupted, cutOff := false, s.cutOff
 	for {
 		select {
+		case <-cutOff:
+			cutOff, interrupt = nil, time.After(delay)
 		case received := <-s.signals:
 			interrupted = interrupted || s.job.Terminal && received == syscall.SIGINT
 			interrupt = time.After(delay)

@@ -97,12 +97,12 @@ func Visible(generated source.Tree, root string) source.Tree {
 
 // Leave reduces the directory to the visible ones of the given generated files.
 func (l *Layout) Leave(blobs plugins.Blobs, generated source.Tree) error {
-	return l.Dir.reduce(blobs, Visible(generated, l.Source.Root))
+	return l.Dir.Reduce(blobs, Visible(generated, l.Source.Root))
 }
 
-// reduce makes the directory hold only the wanted files. One that is there
+// Reduce makes the directory hold only the wanted files. One that is there
 // already is not touched, as another node may be reading it.
-func (d Dir) reduce(blobs plugins.Blobs, wanted source.Tree) error {
+func (d Dir) Reduce(blobs plugins.Blobs, wanted source.Tree) error {
 	if len(wanted.Files) == 0 || d.Unsettled() {
 		return d.Remove()
 	}

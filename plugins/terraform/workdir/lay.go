@@ -77,7 +77,7 @@ func sorted(files []source.File) source.Tree {
 
 // Lay builds the directory anew.
 func (d Dir) Lay(blobs plugins.Blobs, c Contents) (*Layout, error) {
-	if err := errors.Join(d.reduce(blobs, c.Generated), os.MkdirAll(d.Private(""), 0o700)); err != nil {
+	if err := errors.Join(d.Reduce(blobs, c.Generated), os.MkdirAll(d.Private(""), 0o700)); err != nil {
 		return nil, err
 	}
 	l := &Layout{Dir: d, Source: c.Source, Placed: map[string]string{}, Shadowed: map[string]source.File{}}

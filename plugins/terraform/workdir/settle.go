@@ -1,6 +1,7 @@
 package workdir
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -46,6 +47,16 @@ type Pending struct {
 	Before [sha256.Size]byte
 	// Overwrite is set if the user is replacing the state on purpose.
 	Overwrite bool
+	// Token names the command to [plugins.Keeper.Custody]. [Dir.Begin] sets it.
+	Token string
+}
+
+func (p *Pending) custody(open OpenKeeper) (plugins.Custody, error) {
+	keeper, err := open()
+	if err != nil {
+		return nil, err
+	}
+	return keeper.Custody(p.Token), nil
 }
 
 // StatePath returns where Terraform keeps a workspace's local state.
@@ -69,6 +80,7 @@ func (d Dir) Begin(p Pending) error {
 	if err := d.checkRoom(p.State); err != nil {
 		return err
 	}
+	p.Token = rand.Text()
 	text, err := json.Marshal(p)
 	if err != nil {
 		return err
@@ -111,6 +123,19 @@ func (d Dir) pending() (*Pending, error) {
 	return &p, err
 }
 
+// TakeCustody is [plugins.Custody.Take] if the coming command may change the state. [Dir.Settle] returns it.
+func (d Dir) TakeCustody(open OpenKeeper) (lost <-chan struct{}, leave func(), err error) {
+	p, err := d.pending()
+	if err != nil || p == nil {
+		return nil, func() {}, err
+	}
+	custody, err := p.custody(open)
+	if err != nil {
+		return nil, nil, err
+	}
+	return custody.Take(string(d), func(state []byte) bool { return p.State == "" || sha256.Sum256(state) == p.Before })
+}
+
 // Checkpoint saves the local state as it changes, until ended is closed. It
 // reports nothing, because settling will meet the same fault.
 func (d Dir) Checkpoint(open OpenKeeper, ended <-chan struct{}) {
@@ -133,15 +158,15 @@ func (d Dir) Checkpoint(open OpenKeeper, ended <-chan struct{}) {
 		started := time.Now()
 		if state, _ := os.ReadFile(p.State); json.Valid(state) {
 			if saved = info.ModTime(); sha256.Sum256(state) != p.Before {
-				_ = save(open, state, plugins.Checkpoint)
+				_ = p.save(open, state, plugins.Checkpoint)
 				pause = max(checkpointRest, 4*time.Since(started), time.Duration(len(state))*restPerMegabyte/1e6)
 			}
 		}
 	}
 }
 
-func save(open OpenKeeper, state []byte, mode plugins.SaveMode) error {
-	keeper, err := open()
+func (p *Pending) save(open OpenKeeper, state []byte, mode plugins.SaveMode) error {
+	keeper, err := p.custody(open)
 	if err != nil {
 		return err
 	}
@@ -163,7 +188,14 @@ func (d Dir) Settle(open OpenKeeper, exited bool) error {
 	if err != nil {
 		return fmt.Errorf("cannot save the state: %w; it is kept at %s, where the next run will find it", err, p.State)
 	}
-	if err := d.takeFiles(open, p.Layout, exited && whole); err != nil {
+	custody, err := p.custody(open)
+	if err == nil {
+		err = d.takeFiles(custody, p.Layout, exited && whole)
+	}
+	if err == nil {
+		err = custody.Return()
+	}
+	if err != nil {
 		return fmt.Errorf("cannot save the files that the module generated: %w; they are kept in %s, "+
 			"where the next run will find them", err, d.Tree(""))
 	}
@@ -191,7 +223,7 @@ func (d Dir) takeState(open OpenKeeper, p *Pending) (whole bool, refusal, err er
 	if p.Overwrite {
 		mode = plugins.Overwrite
 	}
-	err = save(open, state, mode)
+	err = p.save(open, state, mode)
 	if !errors.Is(err, plugins.ErrTornState) && !errors.Is(err, plugins.ErrStaleState) {
 		return err == nil, nil, err
 	}
@@ -201,11 +233,7 @@ func (d Dir) takeState(open OpenKeeper, p *Pending) (whole bool, refusal, err er
 	return false, refusal, errors.Join(os.MkdirAll(filepath.Dir(rescued), 0o700), os.Rename(p.State, rescued))
 }
 
-func (d Dir) takeFiles(open OpenKeeper, layout *Layout, whole bool) error {
-	keeper, err := open()
-	if err != nil {
-		return err
-	}
+func (d Dir) takeFiles(keeper plugins.Keeper, layout *Layout, whole bool) error {
 	r, err := record.Load(keeper)
 	if err != nil || r.Current() == nil {
 		return err

@@ -52,6 +52,17 @@ func (k *keeper) SaveState(state []byte, _ plugins.SaveMode) error {
 	return k.failure
 }
 
+// unshared is the custody of a store that no other machine uses.
+type unshared struct{ *keeper }
+
+func (k *keeper) Custody(string) plugins.Custody { return unshared{k} }
+
+func (unshared) Take(string, func([]byte) bool) (<-chan struct{}, func(), error) {
+	return nil, func() {}, nil
+}
+
+func (unshared) Return() error { return nil }
+
 func (k *keeper) open() (plugins.Keeper, error) { return k, nil }
 
 func (k *keeper) load(id string) (source.Tree, error) { return source.Load(k, id) }
