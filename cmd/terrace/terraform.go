@@ -69,7 +69,8 @@ func (a *app) terraformCommand() *cobra.Command {
 		Use: "terraform [FILE] NODE -- ARGUMENTS...", Short: "Run any Terraform command on one module",
 		Long: `Run any Terraform command with a node's files, variables and state, under its lock.
 A changed state is recorded. The output and the exit code are Terraform's own. FILE
-and its inputs are stored first, as by an apply.`,
+and its inputs are stored first, as by an apply. Through a server, Terraform has no
+terminal and cannot ask, and its output comes when it has ended.`,
 		Example: example("terraform -d dev app -- state list", "terraform blueprint.yaml app -d dev -i env=dev -- console"),
 		Args: func(cmd *cobra.Command, args []string) error {
 			if before := ownArguments(cmd); before < 1 || before > 2 || len(args) <= before {
@@ -78,7 +79,7 @@ and its inputs are stored first, as by an apply.`,
 			return nil
 		},
 	}
-	cmd.RunE = a.withHome(func(e *engine.Engine, args []string) error {
+	cmd.RunE = a.withService(func(e service, args []string) error {
 		target, node, err := flags.read(args[:ownArguments(cmd)])
 		if err != nil {
 			return err
@@ -87,11 +88,14 @@ and its inputs are stored first, as by an apply.`,
 			return errors.New("-i needs a blueprint file here; to change the stored inputs, use terrace deployments set-inputs")
 		}
 		args = args[ownArguments(cmd):]
+		_, onHome := e.(homeService)
 		returned, err := a.performSilently(e, &flags.taskFlags, engine.Order{Action: engine.ActionTask, Target: target, Task: engine.NodeTask{
 			Node: node, Name: "terraform", Task: terraform.CommandTask, Unreviewed: changesResources(args),
-			Inputs: value.Map(value.Entry{Key: "args", Value: value.Strings(args...)}),
+			Inputs: value.Map().With("args", value.Strings(args...)).With("captured", value.Bool(!onHome)),
 		}})
-		if code, _ := returned.AsInt(); code != 0 && err == nil {
+		a.out.Print(returned.Get("stdout").Text())
+		a.err.Print(returned.Get("stderr").Text())
+		if code, _ := returned.Get("exit_code").AsInt(); code != 0 && err == nil {
 			return exitCode(code)
 		}
 		return err

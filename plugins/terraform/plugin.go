@@ -35,7 +35,8 @@ const (
 	ObserveTask = "terrace.observe"
 	// AdoptTask takes over the state that the module points to.
 	AdoptTask = "terrace.adopt"
-	// CommandTask runs the input args on [Config.Terminal], and returns Terraform's exit code.
+	// CommandTask runs the input args on [Config.Terminal], and returns Terraform's exit_code.
+	// With the input captured, it has no terminal and returns stdout and stderr too.
 	CommandTask = "terrace.command"
 	// LockTask returns a provider lock file's path from the blueprint, its text, and whether lock_file
 	// has named it; or null if it has no place. It takes the inputs upgrade, and lock_flags for `providers lock`.

@@ -211,8 +211,13 @@ func (s *session) command(ctx context.Context) error {
 	}
 	pushing := len(args) > 1 && args[0] == "state" && args[1] == "push"
 	return s.attempting(ctx, false, pushing, func() error {
-		code, err := w.tf.Interactive(ctx, s.Terminal, args)
-		s.result.Returned = value.Int(code)
+		terminal := s.Terminal
+		if s.op.Inputs.Get("captured").IsTrue() {
+			terminal = nil
+		}
+		ended, err := w.tf.Typed(ctx, terminal, args)
+		s.result.Returned = value.Map().With("exit_code", value.Int(ended.ExitCode)).
+			With("stdout", value.String(string(ended.Stdout))).With("stderr", value.String(string(ended.Stderr)))
 		return err
 	})
 }

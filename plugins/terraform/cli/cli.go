@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -209,20 +208,23 @@ func (t *Terraform) Output(ctx context.Context, args ...string) ([]byte, error) 
 	return result.stdout, err
 }
 
-// Interactive runs a command on a terminal, and returns its exit code.
-func (t *Terraform) Interactive(ctx context.Context, on *supervisor.Terminal, args []string) (int, error) {
+// Typed runs a command that a person typed: on their terminal or, without one, with no input and its output kept.
+func (t *Terraform) Typed(ctx context.Context, on *supervisor.Terminal, args []string) (ended ToolResult, _ error) {
 	t.Starting(args[0])
-	ignore := func([]byte) {}
-	outcome, err := t.Client.Run(ctx, supervisor.Command{Job: t.Job, Args: args, On: on, Stdout: ignore, Stderr: ignore})
-	switch {
+	outcome, err := t.Client.Run(ctx, supervisor.Command{Job: t.Job, Args: args, On: on, Stdout: linesInto(&ended.Stdout), Stderr: linesInto(&ended.Stderr)})
+	switch ended.ExitCode = outcome.ExitCode; {
 	case err != nil:
-		return 1, errors.Join(err, ErrKilled)
+		return ended, errors.Join(err, ErrKilled)
 	case outcome.ExitCode < 0:
-		return 1, fmt.Errorf("terraform %s was %w. %s", args[0], ErrKilled, outcome.Failure)
+		return ended, fmt.Errorf("terraform %s was %w. %s", args[0], ErrKilled, outcome.Failure)
 	case outcome.Failure != "":
-		return 1, errors.New(outcome.Failure)
+		return ended, errors.New(outcome.Failure)
 	}
-	return outcome.ExitCode, nil
+	return ended, nil
+}
+
+func linesInto(text *[]byte) func([]byte) {
+	return func(line []byte) { *text = append(append(*text, line...), '\n') }
 }
 
 // ToolResult is how another program ended.
@@ -236,15 +238,12 @@ func (t *Terraform) Tool(ctx context.Context, program string, args, env []string
 	if err := ctx.Err(); err != nil {
 		return ToolResult{}, err
 	}
-	var stdout, stderr bytes.Buffer
-	into := func(buffer *bytes.Buffer) func([]byte) {
-		return func(line []byte) { buffer.WriteString(string(line) + "\n") }
-	}
-	command := supervisor.Command{Job: t.Job, Args: args, Stdout: into(&stdout), Stderr: into(&stderr)}
+	var stdout, stderr []byte
+	command := supervisor.Command{Job: t.Job, Args: args, Stdout: linesInto(&stdout), Stderr: linesInto(&stderr)}
 	command.Binary, command.Env = program, slices.Concat(t.Job.Env, env)
 	outcome, err := t.Client.Run(ctx, command)
 	if outcome.Failure != "" {
 		err = errors.New(outcome.Failure)
 	}
-	return ToolResult{stdout.Bytes(), stderr.Bytes(), outcome.ExitCode}, cmp.Or(err, ctx.Err())
+	return ToolResult{stdout, stderr, outcome.ExitCode}, cmp.Or(err, ctx.Err())
 }
