@@ -27,7 +27,8 @@
 //	gocache                  let scripts run Go programs without compiling the standard library
 //	unrecorded TEXT          assert that no record in the store holds the text, even when decrypted
 //	server [FLAG...]         start terrace server as the job "server", and set $SERVER and, the first time, $TOKEN
-//	remote                   have later commands talk to that server, with $TOKEN
+//	certificate              write cert.pem and key.pem, for loopback
+//	remote                   have later commands talk to that server, started now if need be, with $TOKEN
 //	request STATUS METHOD PATH [BODY|@FILE]   ask that server, with $TOKEN, and put the answer in stdout
 //	receiver                 take webhooks below $RECEIVER/hook/, a line each in received.log and for "expect receiver"
 //	await FILE               wait until a file exists

@@ -61,7 +61,7 @@ func runScripts(t *testing.T, topic, engine string, remote bool) {
 			"spawn": takes(2, spawn), "expect": takes(2, expect), "send": takes(2, send), "signal": takes(2, sendSignal),
 			"sharedstore": takes(0, useSharedStore), "pgctl": takes(1, controlPostgres),
 			"providers": takes(0, useOwnProviders), "gocache": takes(0, shareGoCache),
-			"server": takes(0, startServer), "remote": takes(0, goRemote), "request": takes(3, request),
+			"server": takes(0, startServer), "remote": takes(0, goRemote), "request": takes(3, request), "certificate": takes(0, writeCertificate),
 			"receiver": takes(0, startReceiver),
 			"registry": takes(2, serveRegistry), "hangup": takes(1, hangUp), "reap": takes(2, reap),
 		}),

@@ -1,10 +1,14 @@
 package e2e
 
 import (
+	"cmp"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"regexp"
@@ -54,10 +58,22 @@ func putServerInFront(env *testscript.Env) error {
 	return err
 }
 
-// goRemote has the script's commands talk to its server.
+// goRemote has the script's commands talk to its server. If it has none, one is started with its present environment.
 func goRemote(ts *testscript.TestScript, _ []string) {
+	if ts.Getenv("SERVER") == "" {
+		startServer(ts, nil)
+	}
 	ts.Setenv("TERRACE_SERVER", ts.Getenv("SERVER"))
-	ts.Setenv("TERRACE_TOKEN", ts.Getenv("TOKEN"))
+	ts.Setenv("TERRACE_TOKEN", cmp.Or(ts.Getenv("TOKEN"), ts.Getenv("TERRACE_TOKEN")))
+}
+
+func writeCertificate(ts *testscript.TestScript, _ []string) {
+	sample := httptest.NewTLSServer(nil)
+	defer sample.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(sample.TLS.Certificates[0].PrivateKey)
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs("cert.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: sample.Certificate().Raw}), 0o600))
+	ts.Check(os.WriteFile(ts.MkAbs("key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 }
 
 func request(ts *testscript.TestScript, args []string) {

@@ -48,7 +48,7 @@ func (a *app) root() *cobra.Command {
 			a.nodesCommand(), a.instancesCommand(), a.resourcesCommand(), a.secretsCommand(), a.stateCommand(),
 		}},
 		{"For teams", []*cobra.Command{
-			a.serverCommand(), a.profilesCommand(), a.statusCommand(), a.tokensCommand(), a.auditCommand(),
+			a.serverCommand(), a.workerCommand(), a.profilesCommand(), a.statusCommand(), a.approvalsCommand(), a.tokensCommand(), a.auditCommand(),
 		}},
 		{"Upkeep", []*cobra.Command{
 			a.terraformCommand(), a.lockCommand(), a.renderCommand(), a.backupCommand(), a.restoreCommand(), a.gcCommand(), a.versionCommand(),

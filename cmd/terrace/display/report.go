@@ -222,3 +222,9 @@ func (s *Screen) Overall(reports []*run.Report) {
 	total := totals(&sum)
 	s.Linef("Deployments: %d. %s Resources: +%d ~%d -%d.", len(reports), tally(&sum), total.Add, total.Change, total.Destroy)
 }
+
+// Question writes what a yes would let happen, and then the question.
+func (s *Screen) Question(question run.Question) {
+	s.tree(question.Nodes, true)
+	s.Linef("\n%s", s.paint(bold, Clean(question.Prompt)))
+}
