@@ -34,5 +34,9 @@ func (e *Engine) Status() (Status, error) {
 		kind = "PostgreSQL"
 	}
 	status.Add("store", kind, err)
+	if e.dispatcher != nil && err == nil {
+		workers, err := e.dispatcher.DescribeWorkers(e.config.Dispatch)
+		status.Add("workers", workers, err)
+	}
 	return status, nil
 }

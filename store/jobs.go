@@ -8,7 +8,7 @@ import (
 // Job is one instance's run of consecutive operations, which the process that
 // owns an execution hands to a worker. Only a shared store has jobs.
 type Job struct {
-	ID, DeploymentID, NodeID string
+	ID, DeploymentID, NodeID, Queue string
 	// Owner and Worker are ids of processes. Worker is empty until one has taken
 	// the job, and Owner once a later run has disowned it.
 	Owner, Worker string
@@ -28,10 +28,10 @@ var ErrJobEnded = errors.New("its job was given up")
 // ProcessChannel is where a process hears the ids of its jobs that have news.
 func ProcessChannel(process string) string { return "process_" + process }
 
-const jobColumns = `id, deployment_id, node_id, owner, worker`
+const jobColumns = `id, deployment_id, node_id, queue, owner, worker`
 
 func scanJob(rows *sql.Rows, j *Job) error {
-	return rows.Scan(&j.ID, &j.DeploymentID, &j.NodeID, &j.Owner, &j.Worker)
+	return rows.Scan(&j.ID, &j.DeploymentID, &j.NodeID, &j.Queue, &j.Owner, &j.Worker)
 }
 
 // JobsOf lists the jobs that a process owns or works.
@@ -54,7 +54,8 @@ func (s *Store) AddJob(j Job, enqueue func(*sql.Tx) (ticket int64, err error)) (
 		if ticket, err = enqueue(t.sql); err != nil {
 			return err
 		}
-		return t.exec(`INSERT INTO jobs (`+jobColumns+`, ticket) VALUES ($1, $2, $3, $4, '', $5)`, j.ID, j.DeploymentID, j.NodeID, j.Owner, ticket)
+		return t.exec(`INSERT INTO jobs (`+jobColumns+`, ticket) VALUES ($1, $2, $3, $4, $5, '', $6)`,
+			j.ID, j.DeploymentID, j.NodeID, j.Queue, j.Owner, ticket)
 	})
 	return ticket, err
 }

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"os/signal"
-	"syscall"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/plugins/terraform"
 	"github.com/terrace/terrace/server"
 	"github.com/terrace/terrace/server/access"
@@ -18,6 +18,10 @@ import (
 
 type serverFlags struct {
 	endpoint server.Endpoint
+	worker   workerFlags
+	noWorker bool
+	// forWorkers is set if any flag about workers was given.
+	forWorkers bool
 }
 
 func (a *app) serverCommand() *cobra.Command {
@@ -30,13 +34,18 @@ token can run any code on this machine, as the user that the server runs as.
 A first SIGINT or SIGTERM lets running operations finish, a second interrupts them,
 and a third kills them. The next start carries the runs on.`,
 		Example: example("server", "server --listen :8377 --tls-cert cert.pem --tls-key key.pem"),
-		RunE:    func(*cobra.Command, []string) error { return a.serve(flags) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			flags.forWorkers = slices.ContainsFunc([]string{"no-worker", "queue", "slots"}, cmd.Flags().Changed)
+			return a.serve(flags)
+		},
 	}
 	set := cmd.Flags()
 	set.StringVar(&flags.endpoint.Address, "listen", server.DefaultAddress, "listen on `HOST:PORT`")
 	set.StringVar(&flags.endpoint.CertFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE`")
 	set.StringVar(&flags.endpoint.KeyFile, "tls-key", "", "the certificate's private key `FILE`")
 	set.BoolVar(&flags.endpoint.Insecure, "insecure-http", false, "allow plain HTTP on an address that is not loopback")
+	set.BoolVar(&flags.noWorker, "no-worker", false, "leave all operations to the workers of a PostgreSQL store")
+	flags.worker.register(cmd)
 	return cmd
 }
 
@@ -66,12 +75,28 @@ func (a *app) serve(flags serverFlags) error {
 	if err != nil {
 		return err
 	}
+	if config.Dispatch = config.StoreURL != ""; flags.forWorkers && !config.Dispatch {
+		return errors.New("--no-worker, --queue and --slots are about workers, which need a store in PostgreSQL; set TERRACE_STORE")
+	}
 	if a.engine, err = engine.Open(config); err != nil {
 		return err
 	}
 	log := a.logger()
 	s := server.New(server.Config{Engine: a.engine, Log: log, Version: currentVersion(), StateTask: terraform.SyncTask})
-	stopOnSignals(s, log)
+	working := run.NewSignals()
+	onStopSignals(func(level store.Status, message string) {
+		s.Stop(level)
+		working.Raise(level)
+		log.Info(message, "runs", s.ActiveRuns())
+	})
+	if config.Dispatch && !flags.noWorker {
+		w, err := flags.worker.start(config, a.engine.Store(), working, log)
+		if err != nil {
+			return err
+		}
+		defer w.Wait()
+		defer working.Raise(store.Cancelling)
+	}
 	if err := a.announce(url); err != nil {
 		return err
 	}
@@ -104,25 +129,4 @@ func (a *app) announce(url string) error {
 	}
 	a.out.Linef("listening on %s", url)
 	return nil
-}
-
-func stopOnSignals(s *server.Server, log *slog.Logger) {
-	// They are caught and not ignored, because children would inherit that.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
-	signals := make(chan os.Signal, 3)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	go func() {
-		for _, step := range []struct {
-			level   store.Status
-			message string
-		}{
-			{store.Cancelling, "stopping once the running operations have finished; another signal interrupts them"},
-			{store.ForceCancelling, "interrupting the running operations; another signal kills them"},
-			{store.KillCancelling, "killing the running operations"},
-		} {
-			<-signals
-			s.Stop(step.level)
-			log.Info(step.message, "runs", s.ActiveRuns())
-		}
-	}()
 }

@@ -62,6 +62,7 @@ type nodeService interface {
 	Nodes(deploymentID string, visibility engine.Visibility) ([]engine.Node, error)
 	Graph(deploymentID string) ([]deploy.Vertex, error)
 	RenameNode(deploymentID, from, to string) error
+	ReleaseNode(deploymentID, node string) error
 	NodeInstances(deploymentID, nodeID string) ([]engine.NodeInstance, error)
 	NodeInstance(id string, visibility engine.Visibility) (engine.NodeInstance, error)
 	EditRuntime(id string, edit engine.RuntimeEdit) error

@@ -21,7 +21,7 @@ func (a *app) stateCommand() *cobra.Command {
 		return e.StateVersions(deploymentID, strings.Join(args, ""))
 	}, "version", "deployment_id", "node_id", "serial", "resources", "checkpoint", "created_at")
 	deploymentFlag(list, &deploymentID)
-	return group("state", "Read and replace modules' Terraform states", list, a.pullCommand(), a.pushCommand(), a.restoreStateCommand(),
+	return group("state", "Read and replace modules' Terraform states", list, a.pullCommand(), a.pushCommand(), a.restoreStateCommand(), a.releaseCommand(),
 		a.namedStatesCommand(), a.stateLocksCommand(), a.unlockStateCommand(), a.stateDaemonCommand())
 }
 

@@ -1,11 +1,15 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -50,25 +54,51 @@ func (s *Session) queue(name string) *queue {
 	return s.queues[name]
 }
 
+func unserved(queue string) error {
+	return fmt.Errorf("no worker serves the queue %q; start one with: terrace worker --queue %s", queue, queue)
+}
+
+// DescribeWorkers counts the workers of each queue. It fails if a job waits on
+// a queue that has none, or if some worker is needed and there is none at all.
+func (d *Dispatcher) DescribeWorkers(needed bool) (string, error) {
+	jobs, jobsErr := d.store.Jobs("")
+	served, err := link.Served(d.store)
+	if err = cmp.Or(jobsErr, err); err != nil {
+		return "", err
+	}
+	for _, job := range jobs {
+		if job.Worker == "" && served[job.Queue] == 0 {
+			return "", unserved(job.Queue)
+		}
+	}
+	if needed && len(served) == 0 {
+		return "", unserved(DefaultQueue)
+	}
+	var counts []string
+	for _, queue := range slices.Sorted(maps.Keys(served)) {
+		counts = append(counts, fmt.Sprintf("%d on %s", served[queue], queue))
+	}
+	return cmp.Or(strings.Join(counts, ", "), "none"), nil
+}
+
 // check warns of a queue that has no worker, and fails if that lasts.
 func (s *Session) check(q *queue) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	absent := fmt.Sprintf("no worker serves the queue %q; start one with: terrace worker --queue %s", q.name, q.name)
 	if time.Since(q.checked) >= checkInterval/2 {
 		q.checked = time.Now()
-		switch served, err := link.Served(s.dispatcher.store, q.name); {
+		switch served, err := link.Served(s.dispatcher.store); {
 		case err != nil:
 			return err
-		case served:
+		case served[q.name] > 0:
 			q.deserted = time.Time{}
 		case q.deserted.IsZero():
 			q.deserted = q.checked
-			s.warn(fmt.Sprintf("waiting up to %s: %s", workerPatience, absent))
+			s.warn(fmt.Sprintf("waiting up to %s: %s", workerPatience, unserved(q.name)))
 		}
 	}
 	if !q.deserted.IsZero() && time.Since(q.deserted) > workerPatience {
-		return errors.New(absent)
+		return unserved(q.name)
 	}
 	return nil
 }
@@ -114,7 +144,7 @@ func (e *Errand) offer(q *queue) (*job, error) {
 		Job: j.id, Session: s.id, InstanceID: e.instanceID,
 		ExecutionID: x.ID, WorkflowID: x.WorkflowID, DeploymentID: x.DeploymentID, BlueprintID: x.BlueprintID,
 	}
-	j.line, j.ticket, err = process.Offer(store.Job{ID: j.id, DeploymentID: x.DeploymentID, NodeID: e.nodeID}, func(tx *sql.Tx) (int64, error) {
+	j.line, j.ticket, err = process.Offer(store.Job{ID: j.id, DeploymentID: x.DeploymentID, NodeID: e.nodeID, Queue: q.name}, func(tx *sql.Tx) (int64, error) {
 		inserted, err := queues.InsertTx(context.Background(), tx, ticket, &river.InsertOpts{Queue: q.name})
 		if err != nil {
 			return 0, err

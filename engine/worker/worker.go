@@ -16,6 +16,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,6 +41,7 @@ const ownDir = ".worker"
 
 // Config is all that a worker needs.
 type Config struct {
+	// Store is a shared one.
 	Store   *store.Store
 	Plugins deploy.Plugins
 	WorkDir string
@@ -67,9 +69,6 @@ type Worker struct {
 }
 
 func (c Config) check() (err error) {
-	if !c.Store.Shared() {
-		return errors.New("a worker needs a store in PostgreSQL; set TERRACE_STORE to its postgres:// URL")
-	}
 	if c.Slots < 1 || c.Slots > river.QueueNumWorkersMax {
 		return fmt.Errorf("a worker has from 1 to %d slots, not %d", river.QueueNumWorkersMax, c.Slots)
 	}
@@ -85,6 +84,7 @@ func Start(config Config) (_ *Worker, err error) {
 		return nil, err
 	}
 	w := &Worker{Config: config, ended: make(chan struct{}), over: make(chan string, 1024), sites: map[string]*site{}}
+	w.Queues = slices.Compact(slices.Sorted(slices.Values(config.Queues)))
 	w.WorkDir = filepath.Join(config.WorkDir, ownDir)
 	if err := os.MkdirAll(w.WorkDir, 0o700); err != nil {
 		return nil, err

@@ -8,13 +8,18 @@ import (
 )
 
 func nodeRoutes() []mountable {
-	return []mountable{ListNodes, RenameNode, ListInstances, GetInstance, PatchInstance, ListResources}
+	return []mountable{ListNodes, RenameNode, ReleaseNode, ListInstances, GetInstance, PatchInstance, ListResources}
 }
 
 // NodeQuery is the input of [ListNodes].
 type NodeQuery struct {
 	ByDeployment
 	Reveal
+}
+
+// Release names the node of [ReleaseNode].
+type Release struct {
+	Node string `json:"node"`
 }
 
 // InstanceQuery is the input of [ListInstances].
@@ -61,6 +66,12 @@ var (
 		Pattern: "POST /deployments/{id}/rename-node", Role: access.Operator, Summary: "Give a node another id, keeping its state",
 		serve: func(c Call, in NamedWith[Renaming]) (None, error) {
 			return None{}, c.Engine.RenameNode(in.ID, in.Body.From, in.Body.To)
+		},
+	}
+	ReleaseNode = Route[NamedWith[Release], None]{
+		Pattern: "POST /deployments/{id}/release-node", Role: access.Operator, Summary: "Give up a node's state that never came in from another machine",
+		serve: func(c Call, in NamedWith[Release]) (None, error) {
+			return None{}, c.Engine.ReleaseNode(in.ID, in.Body.Node)
 		},
 	}
 	ListInstances = Route[InstanceQuery, Page[VersionedInstance]]{

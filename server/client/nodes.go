@@ -13,6 +13,10 @@ func (c *Client) RenameNode(deploymentID, from, to string) error {
 	return perform(c, api.RenameNode, with(deploymentID, api.Renaming{From: from, To: to}))
 }
 
+func (c *Client) ReleaseNode(deploymentID, node string) error {
+	return perform(c, api.ReleaseNode, with(deploymentID, api.Release{Node: node}))
+}
+
 func (c *Client) NodeInstances(deploymentID, nodeID string) ([]engine.NodeInstance, error) {
 	found, err := list(c, api.ListInstances, api.InstanceQuery{NodeQuery: api.NodeQuery{ByDeployment: allIn(deploymentID)}, NodeID: nodeID, Brief: true})
 	instances := make([]engine.NodeInstance, len(found))

@@ -6,6 +6,7 @@ CREATE TABLE jobs (
   id            TEXT PRIMARY KEY,
   deployment_id TEXT NOT NULL,
   node_id       TEXT NOT NULL,
+  queue         TEXT NOT NULL,
   owner         TEXT NOT NULL,
   worker        TEXT NOT NULL,
   ticket        INTEGER NOT NULL

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
@@ -46,15 +47,19 @@ func PrepareQueues(s *store.Store) error {
 	return nil
 }
 
-func queueLocks(queue string) string { return "queue " + queue + " " }
+const queueLocks = "queue "
 
-// Served reports whether a living worker takes jobs from a queue.
-func Served(s *store.Store, queue string) (bool, error) {
-	holders, err := s.Holders(queueLocks(queue))
-	return len(holders) > 0, err
+// Served counts, by queue, the living workers that take jobs from it.
+func Served(s *store.Store) (map[string]int, error) {
+	holders, err := s.Holders(queueLocks)
+	counts := map[string]int{}
+	for lock := range holders {
+		counts[strings.Fields(lock)[1]]++
+	}
+	return counts, err
 }
 
 // Serve tells owners that this process takes jobs from a queue, until the lock is released or lost.
 func (p *Process) Serve(queue string) (*store.Lock, error) {
-	return p.store.TryLock(queueLocks(queue)+p.ID, "a worker")
+	return p.store.TryLock(queueLocks+queue+" "+p.ID, "a worker")
 }
