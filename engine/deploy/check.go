@@ -45,7 +45,7 @@ func (p Plugins) Inspect(b *blueprint.Blueprint, files fs.FS) (blueprint.Diagnos
 	f := &findings{blueprint: b}
 	p.checkLoops(f, b.Nodes)
 	p.checkFiles(f, b.Nodes, b.OutputReads(), files)
-	checkSchedules(f)
+	f.warnings = append(f.warnings, scheduleFaults(b, "warning")...)
 	return f.result()
 }
 
@@ -55,7 +55,7 @@ func (c *Catalog) Check(d *Definition) (blueprint.Diagnostics, error) {
 	c.Plugins.checkLoops(f, d.Bound.Nodes)
 	c.Plugins.checkFiles(f, d.Bound.Nodes, d.Bound.OutputReads(), d.Revision.files)
 	c.Plugins.checkMappings(f, d.Bound.Nodes)
-	checkSchedules(f)
+	f.errors = append(f.errors, scheduleFaults(f.blueprint, "error")...)
 	checked := map[string]bool{}
 	for _, secret := range d.Bound.Secrets {
 		if checked[secret.Name] || c.Borrowed.Offers(secret.Name) {

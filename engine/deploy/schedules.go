@@ -27,18 +27,20 @@ func CheckScheduled(b *blueprint.Blueprint, name string) error {
 	return nil
 }
 
-// checkSchedules finds what would otherwise fail only once the deployment is stored, or the schedule's time has come.
-func checkSchedules(f *findings) {
-	declared := f.blueprint.Settings.At("default_schedules")
+// scheduleFaults finds what would otherwise fail only once the deployment is stored, or the schedule's time has come.
+// These are warnings until there is a deployment, since Cloudify's parser accepts them.
+func scheduleFaults(b *blueprint.Blueprint, severity string) (faults blueprint.Diagnostics) {
+	declared := b.Settings.At("default_schedules")
 	for id, declaration := range declared.Raw().Entries() {
 		for _, err := range []error{
 			CheckID("schedule", id),
-			CheckScheduled(f.blueprint, declaration.Get("workflow").Text()),
+			CheckScheduled(b, declaration.Get("workflow").Text()),
 			timetable.CheckDeclaration(id, declaration, time.Now()),
 		} {
 			if err != nil {
-				f.refuse(declared.At(id).Pos(), fmt.Sprintf("schedule %q: %v", id, err), "")
+				faults = append(faults, b.Diagnose(declared.At(id).Pos(), severity, fmt.Sprintf("schedule %q: %v", id, err), ""))
 			}
 		}
 	}
+	return faults
 }

@@ -98,8 +98,6 @@ func (r Rule) series() (s series, err error) {
 	switch {
 	case r.Since.Year() < firstYear || r.Since.Year() > lastYear:
 		return s, fmt.Errorf("since must be in the years %d to %d", firstYear, lastYear)
-	case s.until.Before(s.since):
-		return s, errors.New("until is before since")
 	case s.count < 0 || s.count > largestCount:
 		return s, fmt.Errorf("the count must be from 1 to %d; for more, give until instead", largestCount)
 	case s.period.isLong():

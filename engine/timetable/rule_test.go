@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/teambition/rrule-go"
+
+	"github.com/terrace/terrace/blueprint/value"
 )
 
 func moment(t *testing.T, text, zone string) time.Time {
@@ -76,7 +78,6 @@ func TestRefusedRules(t *testing.T) {
 		{Rule{Recurrence: "99999w"}, "too long"},
 		{Rule{Count: 2}, "needs a recurrence"},
 		{Rule{Recurrence: "1d", Count: -1}, "the count must"},
-		{Rule{Recurrence: "1d", Until: friday.Add(-time.Hour)}, "before since"},
 		{Rule{Recurrence: "1d", Weekdays: []string{"monday"}}, "not a weekday"},
 		{Rule{Recurrence: "1w", Weekdays: []string{"2mo"}}, "in months"},
 		{Rule{Timezone: "Local"}, "not a time zone"},
@@ -88,11 +89,26 @@ func TestRefusedRules(t *testing.T) {
 		{Rule{RRule: "FREQ=HOURLY;INTERVAL=2;BYHOUR=10"}, "never"},
 		{Rule{RRule: "FREQ=MINUTELY;INTERVAL=7;BYHOUR=9;BYMINUTE=0;BYDAY=MO"}, "never"},
 		{Rule{RRule: "FREQ=MINUTELY;BYSETPOS=2"}, "takes only"},
-		{Rule{Recurrence: "168h", Weekdays: []string{"mo"}}, "never"},
 	} {
 		c.rule.Since = friday
 		if err := c.rule.Settle(); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v, want %q", c.rule, err, c.want)
+		}
+	}
+}
+
+// A blueprint that was applied once must not be refused later, only because time has passed.
+func TestADeclarationIsSoundOnAnyDay(t *testing.T) {
+	for _, text := range []string{
+		`{"since": "+4h", "until": "2027-01-03 00:00", "recurrence": "1d"}`,
+		`{"since": "09:00", "recurrence": "168h", "weekdays": ["mo"]}`,
+	} {
+		declaration, err := value.ParseJSON([]byte(text))
+		for days := 0; days < 7 && err == nil; days++ {
+			err = CheckDeclaration("any", declaration, moment(t, "2027-01-01 09:00", "").AddDate(0, 0, days))
+		}
+		if err != nil {
+			t.Errorf("%s: %v", text, err)
 		}
 	}
 }

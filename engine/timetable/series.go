@@ -38,6 +38,9 @@ func (s series) check() error {
 		return errors.New("an hourly or minutely rrule takes only BYDAY, BYHOUR and BYMINUTE, and a secondly one only BYDAY; " +
 			"for others, use FREQ=DAILY with BYHOUR and BYMINUTE")
 	}
+	if s.isElapsed() {
+		return nil
+	}
 	allows := func(list []int, n int) bool { return len(list) == 0 || slices.Contains(list, n) }
 	// Within as many steps as a week has units, the rule has been everywhere in the week that it will ever be.
 	t, step := o.Dtstart, s.period.length()
