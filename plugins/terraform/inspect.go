@@ -63,7 +63,7 @@ func readLocalModule(files fs.FS, flat value.Value) (*config.Module, fs.FS, erro
 		return nil, nil, err
 	}
 	if from.Contents != "" {
-		return new(config.Module).With(map[string][]byte{inlineName(from.Contents): []byte(from.Contents)}), files, nil
+		return config.OfFile(inlineName(from.Contents), []byte(from.Contents)), files, nil
 	}
 	if !from.IsBundled() {
 		return nil, nil, nil
@@ -77,7 +77,7 @@ func readLocalModule(files fs.FS, flat value.Value) (*config.Module, fs.FS, erro
 	} else {
 		content, err := fs.ReadFile(files, name)
 		if err != nil || config.IsConfig(path.Base(name)) {
-			return new(config.Module).With(map[string][]byte{path.Base(name): content}), files, err
+			return config.OfFile(path.Base(name), content), files, err
 		}
 		archive, _ := zip.NewReader(bytes.NewReader(content), int64(len(content))) // another kind of archive is not looked into
 		if archive == nil {

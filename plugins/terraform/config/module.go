@@ -139,6 +139,13 @@ func (m *Module) With(files map[string][]byte) *Module {
 	return &more
 }
 
+// OfFile returns the module that one file makes.
+func OfFile(name string, text []byte) *Module {
+	m := &Module{}
+	m.add(name, text)
+	return m
+}
+
 func parse(name string, text []byte) (hcl.Body, bool) {
 	if strings.HasSuffix(name, ".json") {
 		parsed, problems := hcljson.Parse(text, name)
