@@ -11,6 +11,8 @@ type Caller struct {
 	Name string
 	// Repository is what their checkout declares.
 	Repository Repository
+	// Wary also masks the inputs that a module is yet to be applied with, which may prove to be secret.
+	Wary bool
 }
 
 // For returns a view of the engine that acts for a caller. It needs no closing.
@@ -18,6 +20,7 @@ func (e *Engine) For(caller Caller) *Engine {
 	view, catalog := *e, *e.catalog
 	view.config.Repository, view.store, view.catalog = caller.Repository, e.store.As(caller.Name), &catalog
 	catalog.Store, catalog.Borrowed = view.store, borrow.New(caller.Repository.Secrets, e.store.Fingerprint)
+	view.wary = caller.Wary
 	return &view
 }
 

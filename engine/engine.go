@@ -47,6 +47,8 @@ type Engine struct {
 	running *sync.Map
 	// dispatcher is nil unless the store is shared.
 	dispatcher *dispatch.Dispatcher
+	// wary is that of the [Caller].
+	wary bool
 }
 
 // Open opens a home, creating it on first use.

@@ -59,7 +59,7 @@ func (e *Engine) InputFields(deploymentID string) ([]Field, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets, err := d.Concealed()
+	secrets, err := e.concealed(d)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (e *Engine) ParameterFields(deploymentID, name string) ([]Field, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets, err := d.Concealed()
+	secrets, err := e.concealed(d)
 	if err != nil {
 		return nil, err
 	}

@@ -71,6 +71,12 @@ func (e *Engine) viewer(deploymentID string, visibility Visibility) (func(value.
 		return value.Value.Revealed, nil
 	}
 	secrets, err := e.catalog.Concealed(deploymentID)
+	if e.wary && err == nil {
+		var d *deploy.Deployment
+		if d, err = e.load(deploymentID); err == nil {
+			secrets, err = e.concealed(d)
+		}
+	}
 	return secrets.Masked, err
 }
 

@@ -52,7 +52,7 @@ func (e *Engine) Survey(deploymentID string) (Survey, error) {
 	if err != nil {
 		return Survey{}, err
 	}
-	secrets, err := d.Concealed()
+	secrets, err := e.concealed(d)
 	if err != nil {
 		return Survey{}, err
 	}
@@ -129,7 +129,7 @@ func (e *Engine) Inspect(deploymentID, instanceID string) (Inspection, error) {
 	if i == nil {
 		return Inspection{}, &store.NotFoundError{Kind: "node instance", ID: instanceID}
 	}
-	secrets, err := d.Concealed()
+	secrets, err := e.concealed(d)
 	if err != nil {
 		return Inspection{}, err
 	}

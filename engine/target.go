@@ -201,15 +201,9 @@ func (s shift) announce(r *run.Run) {
 // value before. Nothing tells yet whether a module takes these for sensitive.
 func (s shift) untriedSettings() value.Value {
 	var untried []value.Value
-	for i := range s.Where(func(i *deploy.Instance) bool { return i.Wanted != nil && i.Wanted.Traits.Previews() }) {
-		applied := value.Null()
-		if facts := i.Facts(); facts.Live && facts.Applied != nil {
-			applied = facts.Applied.Node.Properties.Raw()
-		}
-		for _, setting := range run.Compare("", applied, i.Wanted.Node.Properties.Raw()) {
-			if setting.Before.IsEmpty() || setting.Before.Kind() != setting.After.Kind() {
-				untried = append(untried, setting.After)
-			}
+	for _, setting := range pendingSettings(s.Deployment) {
+		if setting.Before.IsEmpty() || setting.Before.Kind() != setting.After.Kind() {
+			untried = append(untried, setting.After)
 		}
 	}
 	return value.List(untried...).Revealed()

@@ -122,7 +122,7 @@ func (v *visit) cancel() error {
 	if level != store.Cancelling && level != store.ForceCancelling && level != store.KillCancelling {
 		return errors.New("choose how the run is to be cancelled")
 	}
-	if _, err := v.acting().Cancel(engine.Choice{ExecutionID: id}, level); err != nil {
+	if _, err := v.Engine.Cancel(engine.Choice{ExecutionID: id}, level); err != nil {
 		return err
 	}
 	return v.redirect(link("runs", id))

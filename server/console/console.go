@@ -28,9 +28,11 @@ type Console struct {
 // visit is one request.
 type visit struct {
 	*Console
-	w   http.ResponseWriter
-	r   *http.Request
-	who access.Identity
+	// Engine acts for the visitor.
+	Engine *engine.Engine
+	w      http.ResponseWriter
+	r      *http.Request
+	who    access.Identity
 	// stream and pulse are set for a page that keeps itself current.
 	stream, pulse string
 }
@@ -107,13 +109,11 @@ func (c *Console) add(mux *access.Mux, role access.Role, routes pages) {
 func (c *Console) visit(w http.ResponseWriter, r *http.Request) *visit {
 	w.Header().Set("Content-Security-Policy", policy+"script-src 'self'; style-src 'self'; connect-src 'self'")
 	w.Header().Set("Referrer-Policy", "same-origin")
-	return &visit{Console: c, w: w, r: r, who: access.From(r.Context())}
+	who := access.From(r.Context())
+	return &visit{Console: c, Engine: c.Engine.For(engine.Caller{Name: who.Name, Wary: !who.Has(access.Operator)}), w: w, r: r, who: who}
 }
 
 const policy = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'; img-src data:; "
-
-// acting returns the engine on which changes are recorded under the visitor's name.
-func (v *visit) acting() *engine.Engine { return v.Engine.For(engine.Caller{Name: v.who.Name}) }
 
 func (v *visit) operator() bool { return v.who.Has(access.Operator) }
 

@@ -97,7 +97,7 @@ func (v *visit) inputs() error {
 		if given.Values.IsEmpty() {
 			return v.redirect(h.Link("inputs"))
 		}
-		if _, _, refusal = v.acting().SetInputs(v.r.Context(), h.ID, given); refusal == nil {
+		if _, _, refusal = v.Engine.SetInputs(v.r.Context(), h.ID, given); refusal == nil {
 			return v.redirect(h.Link("inputs") + "?saved=yes")
 		}
 	}

@@ -84,7 +84,7 @@ func (v *visit) askRestoreNamed() error {
 func (v *visit) restoreNamed() error {
 	state, err := v.namedVersion()
 	if err == nil {
-		err = v.acting().RestoreNamedState(state.Name, state.Version)
+		err = v.Engine.RestoreNamedState(state.Name, state.Version)
 	}
 	if err != nil {
 		return err

@@ -80,7 +80,7 @@ func (v *visit) plan() error {
 	p.preview = store.Preview{DeploymentID: v.deploymentID(), ID: id}
 	preview, err := p.snapshot(nil)
 	if err == nil {
-		err = v.acting().Store().Write(func(tx *store.Tx) error { return tx.PutPreview(preview) })
+		err = v.Engine.Store().Write(func(tx *store.Tx) error { return tx.PutPreview(preview) })
 	}
 	if err != nil {
 		started.Cancel(store.ForceCancelling)
