@@ -140,7 +140,7 @@ func Forbidden(env []string) bool {
 
 func (p *Providers) start(ctx context.Context, packages []providers.Package) {
 	// Unasked, a provider formats every trace message for Terraform to throw away.
-	p.attached.Env = append(lazyCollector(p.env), "TF_LOG_SDK=off")
+	p.attached.Env = append(lazyCollector(p.env, p.reserved), "TF_LOG_SDK=off")
 	if len(packages) == 0 {
 		return
 	}
@@ -172,13 +172,6 @@ func (p *Providers) start(ctx context.Context, packages []providers.Package) {
 	}
 }
 
-func lazyCollector(env []string) []string {
-	if slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "GOGC=") }) {
-		return nil
-	}
-	return []string{"GOGC=400"}
-}
-
 func reattachEntry(byAddress map[string]reattachment) string {
 	text, _ := json.Marshal(byAddress) // numbers and strings always encode
 	return reattachVariable + "=" + string(text)
@@ -193,7 +186,7 @@ func StandIns(addresses []string, work workdir.Dir, env []string) []string {
 	for _, address := range addresses {
 		byAddress[address] = absent
 	}
-	return append(lazyCollector(env), reattachEntry(byAddress))
+	return append(lazyCollector(env, terraformMemory), reattachEntry(byAddress))
 }
 
 // Stop ends the providers, and returns what they printed if they had crashed.

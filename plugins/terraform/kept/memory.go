@@ -3,6 +3,8 @@ package kept
 import (
 	"context"
 	"math"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -17,6 +19,8 @@ import (
 const (
 	terraformMemory, memoryPerStateByte = 64 << 20, 200
 	providerMemory                      = 16 << 20
+	// Past largeModule, a still lazier collector costs hundreds of megabytes and saves next to no time.
+	largeModule = 512 << 20
 )
 
 // Budget is memory that commands wait for their turn to use.
@@ -52,6 +56,17 @@ func (b *Budget) take(ctx context.Context, needed int64, announce func()) (int64
 		return 0, err
 	}
 	return needed, nil
+}
+
+// lazyCollector returns what to add to the environment of a module that needs so much memory.
+func lazyCollector(env []string, needed int64) []string {
+	switch {
+	case slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "GOGC=") }):
+		return nil
+	case needed > largeModule:
+		return []string{"GOGC=200"}
+	}
+	return []string{"GOGC=400"}
 }
 
 func (p *Providers) estimate(packages []providers.Package) int64 {
