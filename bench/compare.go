@@ -22,6 +22,7 @@ func estateRows() []row {
 		{name: "fan-30-repeated", size: 30, upstream: fan},
 		{name: "chain-3-different", size: 3, upstream: chain, distinct: true},
 		{name: "backends-8-different", size: 8, upstream: layers(4), distinct: true, backend: true},
+		{name: "backends-30-different", size: 30, upstream: layers(6), distinct: true, backend: true},
 		{name: "provisioners-8-different", size: 8, upstream: layers(4), distinct: true, provisioner: true},
 		{name: "aws-3-different", size: 3, upstream: fan, distinct: true, aws: true},
 		{name: "waiting-chain-3", size: 3, upstream: chain, wait: 5 * time.Second},
@@ -103,7 +104,8 @@ func (e estate) race(l *lab, w work) (cost, error) {
 		return ours, errors.Join(err, fmt.Errorf("terrace gave %q, but Terragrunt %q", built, peerBuilt))
 	}
 	wall, cpu := theirs.wall.Seconds()/ours.wall.Seconds(), theirs.cpu.Seconds()/ours.cpu.Seconds()
-	if e.size != 30 || e.wait > 0 {
+	// A state that others can change must be read, so only work that runs every module can gain much.
+	if e.size != 30 || e.wait > 0 || e.backend && w.ratio > 2 {
 		w.ratio = 1
 	}
 	fmt.Printf("| %s | %s | %s | %.1f | %.1f | %s |\n", w.name, ours, theirs, wall, cpu, verdict(fmt.Sprint(w.ratio, "x"), min(wall, cpu) >= w.ratio))
