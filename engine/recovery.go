@@ -40,6 +40,9 @@ func (e *Engine) bury(execution store.Execution) error {
 		if alive, err := e.locks.Held(presenceLock(execution.ID)); alive || err != nil {
 			return err
 		}
+		if execution.StartedAt.IsZero() && execution.Status != store.Queued {
+			return tx.EndExecution(execution.ID, store.Cancelled, "it never started")
+		}
 		doubts, err := e.describeDoubts(execution)
 		if err != nil {
 			return err

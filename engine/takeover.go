@@ -77,21 +77,13 @@ func (a *Abandoned) GiveUp() error {
 func (a *Abandoned) CarryOn(ctx context.Context, order *Order, control Control) Outcome {
 	e := a.engine.For(Caller{Name: a.CreatedBy})
 	control.Queue = true
-	// A server that was stopped in good order was not brought down by the run.
-	if a.execution.Status != store.Cancelled {
-		if err := e.store.Write(func(tx *store.Tx) error { return tx.SetTakeovers(a.ExecutionID, a.Takeovers+1) }); err != nil {
-			return Outcome{Err: err}
-		}
-	}
-	if a.execution.StartedAt.IsZero() && order != nil {
-		control.ExecutionID = a.ExecutionID
-		if err := e.store.Write(func(tx *store.Tx) error { return tx.RequeueExecution(a.ExecutionID) }); err != nil {
-			return Outcome{Err: err}
-		}
-		return e.Perform(ctx, *order, control)[0]
-	}
-	if err := e.bury(a.execution); err != nil {
+	afresh := a.execution.StartedAt.IsZero() && order != nil
+	if err := a.ready(afresh); err != nil {
 		return Outcome{Err: err}
+	}
+	if afresh {
+		control.ExecutionID = a.ExecutionID
+		return e.Perform(ctx, *order, control)[0]
 	}
 	ended := e.Perform(ctx, Order{Action: ActionResume, Resume: Resume{Choice: Choice{ExecutionID: a.ExecutionID}}}, control)[0]
 	if ended.Err != nil && ended.Report == nil {
@@ -103,4 +95,26 @@ func (a *Abandoned) CarryOn(ctx context.Context, order *Order, control Control) 
 		ended.Err = e.Perform(ctx, *order, control)[0].Err
 	}
 	return ended
+}
+
+// ready puts the execution where a run or a resume can take it, unless it has been cancelled since it was found.
+func (a *Abandoned) ready(afresh bool) error {
+	s := a.engine.store
+	// A server that was stopped in good order was not brought down by the run.
+	if a.execution.Status != store.Cancelled {
+		a.Takeovers++
+	}
+	err := s.Write(func(tx *store.Tx) error {
+		if err := tx.SetTakeovers(a.ExecutionID, a.Takeovers); err != nil || !afresh {
+			return err
+		}
+		return tx.RequeueExecution(a.ExecutionID)
+	})
+	if err == nil && !afresh {
+		err = a.engine.bury(a.execution)
+	}
+	if err == nil {
+		_, err = s.Promise(a.ExecutionID)
+	}
+	return err
 }

@@ -66,9 +66,11 @@ func (t *Tx) StartExecution(e Execution) error {
 		Queued, Started, now(), e.BlueprintID, sealed(t.store, &e.Request), sealed(t.store, new(string)), e.ID)
 }
 
-// RequeueExecution puts an execution that never started back in its place in the queue.
+// RequeueExecution puts a promised execution that never started back in its place in the queue.
 func (t *Tx) RequeueExecution(id string) error {
-	return t.exec(`UPDATE executions SET status = $1, ended_at = NULL WHERE id = $2 AND started_at IS NULL AND ended_at IS NOT NULL`, Queued, id)
+	return t.exec(`
+		UPDATE executions SET status = $1, ended_at = NULL WHERE id = $2 AND started_at IS NULL AND ended_at IS NOT NULL
+		AND EXISTS (SELECT 1 FROM promises WHERE execution_id = $2)`, Queued, id)
 }
 
 // CancelExecution raises an active execution's status to a level of cancelling. It never lowers it.
