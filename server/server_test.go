@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"githuv.com/terrace/terrace/engine"
-	"githuv.com/terrace/terrace/server/access"
+	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/server/access"
 )
 
 type visitor struct {
