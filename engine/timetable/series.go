@@ -84,7 +84,7 @@ func (s series) after(moment time.Time) iter.Seq[time.Time] {
 // advance moves start by whole periods to at most limit.
 func (s series) advance(start, limit time.Time) time.Time {
 	if step := s.period.length(); step > 0 && limit.After(start) {
-		return start.Add(limit.Sub(start) / step * step)
+		return start.Add(limit.Sub(start).Truncate(step))
 	}
 	return start
 }
