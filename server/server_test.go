@@ -29,7 +29,7 @@ func newVisitor(t *testing.T) *visitor {
 		t.Fatal(err)
 	}
 	v := &visitor{T: t, server: New(Config{Engine: e, Log: slog.New(slog.DiscardHandler)}), tokens: map[access.Role]string{}}
-	wev := httptest.NewServer(v.server.Handler())
+	web := httptest.NewServer(v.server.Handler())
 	t.Cleanup(func() {
 		web.Close()
 		v.server.runs.Wait()
