@@ -67,7 +67,11 @@ func (t *turn) followChange(r *run.Run, change store.StateChange) error {
 		if was.IsNull() || is.IsNull() {
 			was, is = published, i.Facts().Runtime.Get("outputs")
 		}
-		change.Stage, change.Outputs = store.ChangeFollowed, value.Strings(differingOutputs(was, is)...)
+		differing := differingOutputs(was, is)
+		if err := workflow.Desynchronize(r, i, differing); err != nil {
+			return err
+		}
+		change.Stage, change.Outputs = store.ChangeFollowed, value.Strings(differing...)
 	}
 	return errors.Join(failure, s.Write(func(tx *store.Tx) error {
 		if change.Stage == store.ChangeFollowed && change.Outputs.Len() == 0 {
@@ -165,7 +169,7 @@ func (e *Engine) startExecuteResource(change store.StateChange, start Starter) e
 	if at < 0 {
 		return nil // the blueprint has turned it off
 	}
-	parameters := value.Map().With("node_instance_ids", value.Strings(change.InstanceID)).With("outputs", change.Outputs)
+	parameters := value.Map().With("node_instance_ids", value.Strings(change.InstanceID)).With("outputs", change.Outputs).With("mark", value.Bool(false))
 	return start(change.CreatedBy, Order{
 		Action: ActionStart, Target: Target{DeploymentID: d.ID},
 		Invocation: Invocation{Workflow: names[at], Parameters: Given{Values: parameters}, AllowCustom: true},

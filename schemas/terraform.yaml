@@ -269,6 +269,7 @@ workflows:
     parameters:
       <<: *filters
       outputs: {type: list, default: [], description: The names of the outputs that have changed. Empty means all.}
+      mark: {type: boolean, default: true, description: False if their readers were marked as they changed.}
 
   update_terraform_binary:
     mapping: tf.cloudify_tf.workflows.update_terraform_binary

@@ -68,7 +68,7 @@ func (f *flow) executeResource() error {
 			outputs[i] = i.Facts().Runtime.Get("outputs").Keys()
 		}
 		readers := f.readersOf(i, outputs[i])
-		if err := f.once("marks of "+i.ID, func() error { return f.desynchronize(readers, i) }); err != nil {
+		if err := f.once("marks of "+i.ID, func() error { return f.reportReaders(readers, i) }); err != nil {
 			return err
 		}
 		propagate, err := f.d.Evaluate(i.Current().Node.Properties.At("propagate"), deploy.Scope{Definition: i.Current().Definition, Self: i.Current()})
@@ -144,20 +144,43 @@ func shapingTerms(view *deploy.View) []blueprint.Term {
 	return terms
 }
 
-// desynchronize records what a drift check would find. Drift that one has found is the graver news, and stays.
-func (f *flow) desynchronize(readers deploy.Set, module *deploy.Instance) error {
-	found := finding{status: run.Desynchronized, reason: "an output that it reads from " + module.NodeID + " has changed"}
-	for i := range readers {
-		f.run.Note(i, func(report *run.NodeReport) { report.Status, report.Reason = found.status, found.reason })
-	}
+// Desynchronize marks the instances that read some of a module's outputs. It leaves the report as it is.
+func Desynchronize(r *run.Run, module *deploy.Instance, outputs []string) error {
+	f := newFlow(r)
+	return f.mark(f.readersOf(module, outputs), module)
+}
+
+func outdatedBy(module *deploy.Instance) finding {
+	return finding{status: run.Desynchronized, reason: "an output that it reads from " + module.NodeID + " has changed"}
+}
+
+// mark records what a drift check would find. Drift that one has found is the graver news, and stays.
+func (f *flow) mark(readers deploy.Set, module *deploy.Instance) error {
 	return f.run.Aside(func() error {
 		return f.each("mark", readers, false, func(s *run.Sequence) error {
 			if status, _ := s.Instance.Facts().LastCheck(); status != string(run.Drifted) {
-				found.record(s, nil)
+				outdatedBy(module).record(s, nil)
 			}
 			return nil
 		})
 	})
+}
+
+// reportReaders marks them first, unless that was done as the outputs changed: a run may have updated some since.
+func (f *flow) reportReaders(readers deploy.Set, module *deploy.Instance) error {
+	if f.flag("mark", true) {
+		if err := f.mark(readers, module); err != nil {
+			return err
+		}
+	}
+	for _, i := range f.d.Instances {
+		if status, _ := i.Facts().LastCheck(); readers[i] && status == string(run.Desynchronized) {
+			f.run.Note(i, func(report *run.NodeReport) {
+				report.Status, report.Reason = run.Desynchronized, outdatedBy(module).reason
+			})
+		}
+	}
+	return nil
 }
 
 // propagate updates readers, and in turn whatever reads the outputs that this changes.
