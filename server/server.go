@@ -57,7 +57,7 @@ func New(config Config) *Server {
 	s := &Server{Config: config, mux: access.NewMux(config.Engine.Store()), runs: runs.New(config.Engine, config.Log)}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.meter = newMeter(s.runs, config.Log)
-	s.chores = append(s.chores, s.runs.TakeOver, timekeeper.New(config.Engine, s.runs, config.Log).Run)
+	s.chores = append(s.chores, s.rest, s.runs.TakeOver, timekeeper.New(config.Engine, s.runs, config.Log).Run)
 	s.chores = append(s.chores, backend.Mount(s.mux, config.Engine, s.runs, config.Log))
 	(&api.API{Engine: config.Engine, Runs: s.runs, Mux: s.mux, Version: config.Version}).Mount()
 	(&console.Console{Engine: config.Engine, Runs: s.runs, Tokens: s.mux.Tokens, Log: config.Log, StateTask: config.StateTask}).Register(s.mux)

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/gofrs/flock"
 	_ "github.com/mattn/go-sqlite3" // the driver
@@ -156,6 +157,10 @@ func (s *Store) openSQLite() (err error) {
 	if s.readers.DB, err = connect(path, ""); err != nil {
 		return err
 	}
+	// Opening a connection costs many reads' time, and each keeps a cache of its own.
+	connections := 2 * runtime.GOMAXPROCS(0)
+	s.readers.SetMaxOpenConns(connections)
+	s.readers.SetMaxIdleConns(connections)
 	if err := s.migrate(migrations); err != nil {
 		return err
 	}
