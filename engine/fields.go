@@ -16,8 +16,6 @@ import (
 type Field struct {
 	Name, Type, Description string
 	Required                bool
-	// Given is set for an input that does not just have its default.
-	Given bool
 	// Text spells the value, and is empty for none or for a secret.
 	Text string
 	// Secret is set if any part of the value is secret. It can only be replaced as a whole.
@@ -64,9 +62,7 @@ func (e *Engine) InputFields(deploymentID string) ([]Field, error) {
 		return nil, err
 	}
 	return convert(d.Definition.Revision.Blueprint.Inputs, func(input *blueprint.Parameter) Field {
-		field := fieldFrom(input, d.Definition.Bound.Inputs.Get(input.Name), secrets)
-		_, field.Given = d.Definition.Given.Lookup(input.Name)
-		return field
+		return fieldFrom(input, d.Definition.Bound.Inputs.Get(input.Name), secrets)
 	}), nil
 }
 

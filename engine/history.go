@@ -17,15 +17,16 @@ import (
 type Summary struct {
 	Execution
 	Ended time.Time
-	// Routine is set for the check of a drift watch.
-	Routine bool
+	// Routine is set for the check of a drift watch, and Repair for any check that may repair.
+	Routine, Repair bool
 	// Resumable is set if it stopped with something left that a resume may carry on.
 	Resumable bool
 }
 
 func summaryFrom(x store.Execution) Summary {
+	asked, _ := requestOf(x) // one that cannot be read is listed all the same
 	return Summary{
-		Execution: executionFrom(x), Ended: x.EndedAt, Routine: x.Routine(),
+		Execution: executionFrom(x), Ended: x.EndedAt, Routine: x.Routine(), Repair: asked.Drift != nil && asked.Drift.Repair,
 		Resumable: (x.Status == store.Failed || x.Status == store.Cancelled) && resumable(x),
 	}
 }

@@ -66,3 +66,9 @@ func (v *visit) answer() error {
 	}
 	return v.redirect(link("runs", approval.ExecutionID))
 }
+
+// folded is for changes that have been made, which leave the room to the timeline and the log.
+func folded(c changes) changes {
+	c.Open = false
+	return c
+}

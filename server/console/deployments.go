@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/server/runs"
@@ -14,6 +15,19 @@ import (
 type entry struct {
 	engine.Standing
 	Waiting []runs.Approval
+}
+
+// Latest returns the run that is under way or else the last, if there is either.
+func (e entry) Latest() *engine.Summary {
+	if len(e.Active) > 0 {
+		return &e.Active[0]
+	}
+	return e.Last
+}
+
+// Outdated reports whether the deployment was changed after its last drift check, whose time is kept in whole seconds.
+func (e entry) Outdated() bool {
+	return time.Time(e.UpdatedAt).Truncate(time.Second).After(e.CheckedAt)
 }
 
 func (e entry) failed() bool {

@@ -16,12 +16,12 @@ import (
 
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"asset": assetLink, "link": link, "plural": plural, "spell": spell, "clip": clip, "sentence": sentence,
+		"asset": assetLink, "link": link, "plural": plural, "spell": spell, "clip": clip, "abridge": abridge, "sentence": sentence,
 		"moment": func(t engine.Time) time.Time { return time.Time(t) }, "ago": ago, "took": took, "operation": operationName,
 		"condition": conditionLook, "status": statusLook, "verdict": verdictLook, "action": actionLook,
 		"approval": approvalLook, "tone": eventTone, "awaiting": func() look { return awaitsApproval },
 		"scheduled": func(s engine.Schedule) look { return statusLook(store.Status(s.LatestExecutionStatus)) },
-		"bar":       bar, "changes": changesOf,
+		"bar":       bar, "changes": changesOf, "folded": folded,
 	}
 }
 
@@ -54,6 +54,10 @@ func spell(v value.Value) string {
 	if text := v.Text(); text == value.UnknownText || text == value.Mask {
 		return text
 	}
+	const shortLine = 60
+	if short := v.String(); len(short) <= shortLine {
+		return short
+	}
 	return engine.Indented(v.Masked())
 }
 
@@ -68,6 +72,15 @@ func clip(most int, text string) string {
 		}
 	}
 	return text
+}
+
+// abridge fits a name in a box of the graph. It keeps both ends, since like names mostly differ at the last.
+func abridge(name string) string {
+	const each = 9
+	if letters := []rune(name); len(letters) > 2*each+1 {
+		return string(letters[:each]) + "…" + string(letters[len(letters)-each:])
+	}
+	return name
 }
 
 func operationName(operation string) string { return deploy.ShortName(operation) }

@@ -142,7 +142,8 @@ func (v *visit) workflow() error {
 	if err != nil {
 		return err
 	}
-	controls, given, refusal := v.fill(fields)
+	required := slices.DeleteFunc(slices.Clone(fields), func(field engine.Field) bool { return !field.Required })
+	controls, given, refusal := v.fill(append(required, slices.DeleteFunc(fields, func(field engine.Field) bool { return field.Required })...))
 	order, dryRun := v.order(engine.ActionStart), v.ticked("dry_run")
 	order.Invocation = engine.Invocation{Workflow: name, Parameters: given}
 	switch {

@@ -8,7 +8,7 @@
   const nodes = () => [...canvas.querySelectorAll(".node")];
   const edges = () => [...canvas.querySelectorAll(".edge")];
   const size = () => drawing.viewBox.baseVal;
-  const readable = 0.8;
+  const readable = 0.75;
   let scale = 1, chosen = null, matches = [], turn = -1;
 
   function mark(element, text) {
@@ -117,8 +117,9 @@
   });
 
   document.addEventListener("refreshed", paint);
-  // A drawing too large to tell anything when whole opens on what needs attention.
-  scale = fitting() < 0.2 ? readable : fitting();
+  // A drawing that cannot be read when whole opens on what needs attention.
+  const whole = fitting() >= readable;
+  scale = whole ? fitting() : Math.max(readable, Math.min(1, canvas.clientWidth / size().width));
   paint();
-  if (fitting() < 0.2) centre(canvas.querySelector(".node:is(.bad, .warn, .busy, .moved)") ?? nodes()[0]);
+  if (!whole) centre(canvas.querySelector(".node:is(.bad, .warn, .busy, .moved)") ?? nodes()[0]);
 })();

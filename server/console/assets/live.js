@@ -81,7 +81,7 @@
   async function load(forced) {
     const address = location.href;
     const response = await fetch(address, { headers: { Accept: "text/html" } });
-    if (response.redirected || response.status === 404) return location.reload();
+    if (response.status === 401 || response.status === 404) return location.reload();
     if (!response.ok) throw new Error(response.statusText);
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (address !== location.href) return;
@@ -107,7 +107,13 @@
   document.addEventListener("visibilitychange", listen);
   listen();
   toEnd(document);
-  setInterval(() => main.dataset.stream && !document.hidden && refresh(false), 30000);
+
+  // Times on the page move even when the store does not: quickly while a run is shown.
+  let ticks = 0;
+  setInterval(() => {
+    const due = ++ticks % 10 === 0 || main.querySelector("[data-ticking]");
+    if (due && main.dataset.stream && !document.hidden) refresh(false);
+  }, 3000);
 
   // A log that was left alone while it was being read catches up at its end.
   let resting;

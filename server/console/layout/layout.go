@@ -26,6 +26,8 @@ const (
 	boxRoom   = BoxHeight + 14
 	laneRoom  = 10
 	sweeps    = 4
+	// A crowd of like boxes gets another column, up to as many as a screen can show.
+	crowd, mostAbreast = 9, 5
 	// Beyond mostLanes crossings in all, edges go straight, which keeps the work and the drawing linear.
 	mostLanes = 20_000
 )
@@ -100,7 +102,8 @@ func depths(dependsOn [][]int) []int {
 	return depth
 }
 
-// assignColumns gives each depth a column, or several if one would be far taller than a screen is wide.
+// assignColumns gives each depth a column. Only a crowd of boxes with the same neighbours
+// is dealt out over several: spreading any others would tangle their edges.
 func (s *sheet) assignColumns(dependsOn [][]int) {
 	var layers [][]int
 	for box, depth := range depths(dependsOn) {
@@ -109,16 +112,36 @@ func (s *sheet) assignColumns(dependsOn [][]int) {
 		}
 		layers[depth] = append(layers[depth], box)
 	}
-	tallest := max(10, int(2*math.Sqrt(float64(len(dependsOn)))))
+	kinds, crowds := neighbourhoods(dependsOn), map[string]int{}
+	for _, kind := range kinds {
+		crowds[kind]++
+	}
 	s.boxes = make([]*slot, len(dependsOn))
-	for _, layer := range slices.DeleteFunc(layers, func(layer []int) bool { return layer == nil }) {
-		// Dealing the boxes out in turn keeps neighbours in the blueprint at the same height.
-		first, count := len(s.columns), (len(layer)+tallest-1)/tallest
-		s.columns = append(s.columns, make([][]*slot, count)...)
-		for at, box := range layer {
-			s.boxes[box] = s.add(first+at%count, boxRoom)
+	for _, layer := range layers {
+		first, dealt := len(s.columns), map[string]int{}
+		for _, box := range layer {
+			kind := kinds[box]
+			column := first + dealt[kind]%min(mostAbreast, 1+crowds[kind]/crowd)
+			if dealt[kind]++; column == len(s.columns) {
+				s.columns = append(s.columns, nil)
+			}
+			s.boxes[box] = s.add(column, boxRoom)
 		}
 	}
+}
+
+// neighbourhoods returns a text for each box, which is the same for boxes that have the same edges.
+func neighbourhoods(dependsOn [][]int) []string {
+	dependents, kinds := make([][]int, len(dependsOn)), make([]string, len(dependsOn))
+	for box, dependencies := range dependsOn {
+		for _, dependency := range dependencies {
+			dependents[dependency] = append(dependents[dependency], box)
+		}
+	}
+	for box := range kinds {
+		kinds[box] = fmt.Sprint(slices.Sorted(slices.Values(dependsOn[box])), dependents[box])
+	}
+	return kinds
 }
 
 func (s *sheet) add(column int, room float64) *slot {

@@ -30,7 +30,7 @@ func TestBoxesFollowTheirDependenciesAndNeverOverlap(t *testing.T) {
 				if !reflect.DeepEqual(drawing, Draw(graph)) {
 					t.Error("a second drawing differs")
 				}
-				if size == 300 && (name == "apart" || name == "hub") && drawing.Height > 2*drawing.Width {
+				if size == 300 && (name == "apart" || name == "hub") && drawing.Height > 4*drawing.Width {
 					t.Errorf("it is %d wide and %d high", drawing.Width, drawing.Height)
 				}
 			})
@@ -64,6 +64,19 @@ func checkEdges(t *testing.T, d Drawing, graph [][]int) {
 		if from.X+BoxWidth >= to.X || !strings.HasPrefix(edge.Path, fmt.Sprintf("M%d %dC", from.X+BoxWidth, from.Y+BoxHeight/2)) ||
 			!strings.HasSuffix(edge.Path, fmt.Sprintf(" %d %d", to.X, to.Y+BoxHeight/2)) {
 			t.Fatalf("the edge from %v to %v is %s", from, to, edge.Path)
+		}
+	}
+}
+
+func TestSeparateChainsRunLevel(t *testing.T) {
+	graph := make([][]int, 200)
+	for box := 50; box < len(graph); box++ {
+		graph[box] = []int{box/50*50 - 1 - box%50} // each layer is listed in the reverse of the one before
+	}
+	d := Draw(graph)
+	for _, edge := range d.Edges {
+		if from, to := d.Boxes[edge.From], d.Boxes[edge.To]; from.Y != to.Y {
+			t.Fatalf("an edge leads from %v to %v", from, to)
 		}
 	}
 }
