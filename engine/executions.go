@@ -102,20 +102,8 @@ func (e *Engine) Events(ctx context.Context, execution Execution, follow bool, e
 		if now, err = e.choose(Choice{ExecutionID: execution.ID}, nil); err != nil {
 			return false
 		}
-		var events []store.Event
-		var mask func(string) string
-		if events, err = e.store.Events(execution.ID, after); err != nil {
-			return false
-		}
-		// A text can turn out to be a secret after it was logged.
-		if mask, err = e.masker(execution.DeploymentID); err != nil {
-			return false
-		}
-		for _, event := range events {
-			after, event.Message = event.ID, mask(event.Message)
-			each(event)
-		}
-		return follow && now.Status.Active()
+		after, err = e.eventsAfter(execution, after, each)
+		return err == nil && follow && now.Status.Active()
 	}
 	if read() {
 		ctx, cancel := context.WithCancel(ctx)
@@ -127,4 +115,27 @@ func (e *Engine) Events(ctx context.Context, execution Execution, follow bool, e
 		})
 	}
 	return err
+}
+
+// eventsAfter gives out the events stored so far, a few at a time so that a long log needs no more memory, and returns the last id.
+func (e *Engine) eventsAfter(execution Execution, after int64, each func(store.Event)) (int64, error) {
+	const batch = 1000
+	for {
+		events, err := e.store.Events(execution.ID, after, batch)
+		if err != nil {
+			return after, err
+		}
+		// A text can turn out to be a secret after it was logged.
+		mask, err := e.masker(execution.DeploymentID)
+		if err != nil {
+			return after, err
+		}
+		for _, event := range events {
+			after, event.Message = event.ID, mask(event.Message)
+			each(event)
+		}
+		if len(events) < batch {
+			return after, nil
+		}
+	}
 }

@@ -37,15 +37,22 @@ func (t *Tx) AddEvents(executionID string, events []Event) error {
 	return nil
 }
 
-// Events returns, in order, an execution's events whose ids are above after.
-func (s *Store) Events(executionID string, after int64) ([]Event, error) {
-	scan := func(rows *sql.Rows, e *Event) error {
-		var message []byte
-		err := rows.Scan(&e.ID, timeColumn{&e.Time}, &e.Kind, &e.Level, &e.NodeID, &e.InstanceID, &e.Operation, sealed(s, &message))
-		e.Message = string(message)
-		return err
-	}
-	return all(s.readers, scan, `
-		SELECT id, time, kind, level, node_id, instance_id, operation, sealed_message
-		FROM events WHERE execution_id = $1 AND id > $2 ORDER BY id`, executionID, after)
+const selectEvents = `SELECT id, time, kind, level, node_id, instance_id, operation, sealed_message FROM events`
+
+func (s *Store) scanEvent(rows *sql.Rows, e *Event) error {
+	var message []byte
+	err := rows.Scan(&e.ID, timeColumn{&e.Time}, &e.Kind, &e.Level, &e.NodeID, &e.InstanceID, &e.Operation, sealed(s, &message))
+	e.Message = string(message)
+	return err
+}
+
+// Events returns, in order, an execution's first events whose ids are above after.
+func (s *Store) Events(executionID string, after int64, limit int) ([]Event, error) {
+	return all(s.readers, s.scanEvent, selectEvents+` WHERE execution_id = $1 AND id > $2 ORDER BY id LIMIT $3`, executionID, after, limit)
+}
+
+// EventsBefore returns, newest first, an execution's events whose ids are below before, of one node or of all for "".
+func (s *Store) EventsBefore(executionID, nodeID string, before int64, limit int) ([]Event, error) {
+	return all(s.readers, s.scanEvent, selectEvents+`
+		WHERE `+matching("node_id", nodeID)+` AND execution_id = $2 AND id < $3 ORDER BY id DESC LIMIT $4`, nodeID, executionID, before, limit)
 }

@@ -64,19 +64,6 @@ func (s *Store) Steps(executionID string, limit int) ([]Event, error) {
 		WHERE execution_id = $1 AND kind <> '' ORDER BY id LIMIT $2`, executionID, limit)
 }
 
-// EventsBefore returns, newest first, an execution's events whose ids are below before, of one node or of all for "".
-func (s *Store) EventsBefore(executionID, nodeID string, before int64, limit int) ([]Event, error) {
-	scan := func(rows *sql.Rows, e *Event) error {
-		var message []byte
-		err := rows.Scan(&e.ID, timeColumn{&e.Time}, &e.Kind, &e.Level, &e.NodeID, &e.InstanceID, &e.Operation, sealed(s, &message))
-		e.Message = string(message)
-		return err
-	}
-	return all(s.readers, scan, `
-		SELECT id, time, kind, level, node_id, instance_id, operation, sealed_message FROM events
-		WHERE `+matching("node_id", nodeID)+` AND execution_id = $2 AND id < $3 ORDER BY id DESC LIMIT $4`, nodeID, executionID, before, limit)
-}
-
 // Pulse returns a text that changes when a deployment, or any for "", is made, changed or deleted,
 // when one of its executions begins, moves or ends, and when any question comes or goes. It decrypts nothing.
 func (s *Store) Pulse(deploymentID string) (string, error) {

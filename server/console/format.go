@@ -119,8 +119,10 @@ func took(start, end time.Time) string {
 
 func duration(d time.Duration) string {
 	switch seconds := int(d.Seconds()); {
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", max(0, d.Milliseconds()))
 	case d < 10*time.Second:
-		return fmt.Sprintf("%.1f s", max(0, d.Seconds()))
+		return fmt.Sprintf("%.1f s", d.Seconds())
 	case d < time.Minute:
 		return fmt.Sprintf("%d s", seconds)
 	case d < time.Hour:

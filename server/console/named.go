@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"net/http"
 	"path"
 	"slices"
 	"strconv"
@@ -70,7 +71,8 @@ func (v *visit) downloadNamed() error {
 	if err != nil {
 		return err
 	}
-	return v.download(fmt.Sprintf("%s-%d.tfstate", path.Base(state.Name), state.Version), "application/json", data)
+	v.attach(fmt.Sprintf("%s-%d.tfstate", path.Base(state.Name), state.Version))
+	return v.send(http.StatusOK, "application/json", data)
 }
 
 func (v *visit) askRestoreNamed() error {

@@ -101,9 +101,9 @@ func (v *visit) send(status int, kind string, data []byte) error {
 	return nil
 }
 
-func (v *visit) download(name, kind string, data []byte) error {
+// attach makes the answer a file to save.
+func (v *visit) attach(name string) {
 	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
-	return v.send(http.StatusOK, kind, data)
 }
 
 func (v *visit) theme() string {

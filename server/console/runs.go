@@ -1,7 +1,7 @@
 package console
 
 import (
-	"bytes"
+	"bufio"
 	"fmt"
 	"slices"
 	"strconv"
@@ -155,14 +155,17 @@ func (v *visit) downloadLog() error {
 	if err != nil {
 		return err
 	}
-	var text bytes.Buffer
+	v.attach(fmt.Sprintf("%s-%s-%s.log", x.DeploymentID, x.WorkflowID, time.Time(x.CreatedAt).Format("20060102-150405")))
+	v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	text := bufio.NewWriterSize(v.w, 64<<10)
 	err = v.Engine.Events(v.r.Context(), x.Execution, false, func(event store.Event) {
 		label := slices.DeleteFunc([]string{event.NodeID, operationName(event.Operation), event.Level}, func(part string) bool { return part == "" })
-		fmt.Fprintf(&text, "%s %v %s\n", engine.Time(event.Time), label, strings.ReplaceAll(event.Message, "\n", "\n    "))
+		fmt.Fprintf(text, "%s %v %s\n", engine.Time(event.Time), label, strings.ReplaceAll(event.Message, "\n", "\n    "))
 	})
 	if err != nil {
-		return err
+		// It is too late for an error page, and a part must not pass for the whole.
+		fmt.Fprintf(text, "the rest of the log cannot be read: %v\n", err)
 	}
-	name := fmt.Sprintf("%s-%s-%s.log", x.DeploymentID, x.WorkflowID, time.Time(x.CreatedAt).Format("20060102-150405"))
-	return v.download(name, "text/plain; charset=utf-8", text.Bytes())
+	_ = text.Flush() // the browser may have left
+	return nil
 }

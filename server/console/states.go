@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 
@@ -75,7 +76,8 @@ func (v *visit) downloadState() error {
 	if err != nil {
 		return err
 	}
-	return v.download(fmt.Sprintf("%s-%s-%d.tfstate", state.DeploymentID, state.NodeID, state.Version), "application/json", data)
+	v.attach(fmt.Sprintf("%s-%s-%d.tfstate", state.DeploymentID, state.NodeID, state.Version))
+	return v.send(http.StatusOK, "application/json", data)
 }
 
 func (v *visit) askRestore() error {

@@ -10,6 +10,8 @@ import (
 	"github.com/terrace/terrace/store"
 )
 
+const rowsInSight = 10
+
 // timeline is an execution's operations, a row for each instance.
 type timeline struct {
 	Rows []timelineRow
@@ -80,6 +82,11 @@ func newTimeline(x engine.Summary, tracks []engine.Track, approvals []runs.Appro
 		}
 		row.Took = duration(busy)
 		t.Rows, t.Nodes = append(t.Rows, row), append(t.Nodes, track.NodeID)
+	}
+	// In a timeline that scrolls, what is still going or went wrong must not be out of sight.
+	if len(t.Rows) > rowsInSight {
+		done := slices.DeleteFunc(slices.Clone(t.Rows), func(row timelineRow) bool { return row.Look.Tone != "ok" })
+		t.Rows = append(slices.DeleteFunc(t.Rows, func(row timelineRow) bool { return row.Look.Tone == "ok" }), done...)
 	}
 	slices.Sort(t.Nodes)
 	t.Nodes, t.Length = slices.Compact(t.Nodes), duration(length)

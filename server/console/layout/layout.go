@@ -80,6 +80,16 @@ func Draw(dependsOn [][]int) Drawing {
 			settle(column, func(at *slot) []*slot { return at.left })
 		}
 	}
+	// The fullest column has no room to give, so those before it come to lie near what depends on them.
+	var fullest int
+	for at, column := range s.columns {
+		if len(column) > len(s.columns[fullest]) {
+			fullest = at
+		}
+	}
+	for _, column := range slices.Backward(s.columns[:fullest]) {
+		settle(column, func(at *slot) []*slot { return at.right })
+	}
 	return s.drawing(dependsOn)
 }
 
