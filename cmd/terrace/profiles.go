@@ -106,7 +106,7 @@ func (a *app) useProfileCommand() *cobra.Command {
 		Use: "use SERVER", Short: "Send commands to a server, or to none for local", Args: cobra.ExactArgs(1),
 		Long: `Send commands to SERVER, which is a URL, a host or a profile's name, until another is chosen.
 "local" goes back to this home's own store. TERRACE_SERVER and TERRACE_TOKEN beat the profile.`,
-		Example: example("profiles use https://terrace.example.com -T - < token.txt", "profiles use local"),
+		Example: example("profiles use https://terrace.example.com -T -", "profiles use local"),
 		RunE: a.withProfiles(func(book *profile.Book, args []string) error {
 			if args[0] == profile.Local {
 				book.Active = ""
@@ -129,7 +129,7 @@ func (a *app) useProfileCommand() *cobra.Command {
 func (a *app) setProfileCommand() *cobra.Command {
 	var flags profileFlags
 	cmd := &cobra.Command{
-		Use: "set", Short: "Change the active profile", Args: cobra.NoArgs, Example: example("profiles set -T - < token.txt"),
+		Use: "set", Short: "Change the active profile", Args: cobra.NoArgs, Example: example("profiles set -T -"),
 		RunE: a.withProfiles(func(book *profile.Book, _ []string) error {
 			p, ok := book.Find(book.Active)
 			if !ok {

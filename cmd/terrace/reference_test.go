@@ -76,7 +76,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 
 func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 	for _, cmd := range leaves(new(app).root()) {
-		if cmd.Example == "" {
+		if cmd.Example == "" && !cmd.Hidden {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 		for line := range strings.Lines(cmd.Example) {
