@@ -17,13 +17,17 @@ import (
 // until its lease runs out: the lease is the time that it has to connect again.
 // Whoever finds a session with neither deletes it with its locks, so the verdict
 // is final. The process gives its locks up before that can happen.
+//
+// A guest lives by its lease alone, and connects only to renew it. There is one for
+// each Terraform command, and together they would leave no connection to work with.
 type session struct {
 	// db has one connection, so that the advisory lock stays with it.
 	db *sql.DB
 	// home tells this home from every other.
-	home string
-	quit context.CancelFunc
-	kept sync.WaitGroup
+	home  string
+	guest bool
+	quit  context.CancelFunc
+	kept  sync.WaitGroup
 
 	joining sync.Mutex // guards db and quit
 
@@ -67,6 +71,9 @@ func (p *postgres) join() error {
 	}
 	db := p.openDB()
 	db.SetMaxOpenConns(1)
+	if s.guest {
+		db.SetMaxIdleConns(0)
+	}
 	if err := p.retry(func() error { return p.renew(context.Background(), db) }); err != nil {
 		return errors.Join(err, db.Close())
 	}
@@ -77,16 +84,21 @@ func (p *postgres) join() error {
 }
 
 func (p *postgres) keep(quit context.Context, db *sql.DB) {
+	var err error
 	for renewed := time.Now(); ; {
+		pause := p.lease / 10
+		if err != nil || !p.session.guest {
+			pause = min(pause, time.Second)
+		}
 		select {
 		case <-quit.Done():
 			return
-		case <-time.After(min(p.lease/10, time.Second)):
+		case <-time.After(pause):
 		}
 		started := time.Now()
 		// A renewal and the pause before it take less than the quarter of the lease that is left below.
 		ctx, cancel := context.WithTimeout(context.Background(), p.lease/8)
-		err := p.renew(ctx, db)
+		err = p.renew(ctx, db)
 		cancel()
 		if err == nil {
 			renewed = started

@@ -32,7 +32,7 @@ type Place struct {
 	// Existing refuses to make the store or its key, or to change its format.
 	Existing bool
 	// Guest is for a process that works for one that has the store open. It waits
-	// for PostgreSQL to come back, and keeps no connection until it takes a lock.
+	// for PostgreSQL to come back, and keeps no connection while it is idle.
 	Guest bool
 }
 
@@ -105,6 +105,7 @@ func (s *Store) openPostgres() (err error) {
 	if p.session.home, err = identify(s.inUse.Path()); err != nil {
 		return err
 	}
+	p.session.guest = s.place.Guest
 	p.patient.Store(s.place.Guest)
 	if err := s.connectPostgres(); err != nil {
 		return err
