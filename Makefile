@@ -4,7 +4,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BIN ?= bin
 MIRROR ?= $(abspath $(BIN))/mirror
 
-.PHONY: build terrace providers mirror test chaos race demo lint tools linters clean
+.PHONY: bench-workers build terrace providers mirror test chaos race demo lint tools linters clean
 
 # bin/terrace and the two providers.
 build: terrace providers
@@ -45,6 +45,10 @@ bench: terrace
 	@go run ./tools/fetch .tools/bench terraform terragrunt \
 		terraform-provider-random terraform-provider-local terraform-provider-time terraform-provider-aws
 	go run ./bench $(BENCH)
+
+# The figures of docs/operations.md.
+bench-workers: terrace tools
+	go run ./bench/workers $(BENCH)
 
 # Three modules that need no cloud account and no provider.
 demo: terrace

@@ -24,10 +24,12 @@ import (
 //	powercut JOB         kill it and all that descends from it, at one stroke
 //	commandlines JOB     put the command lines of it and its descendants in stdout
 //	backend              serve a Terraform HTTP backend, with locking, on loopback at $URL
+//	relay [cut|mend]     set $RELAYED to the store's URL by way of a relay; or break or restore that
 //	until PROGRAM ...    run a program until it succeeds
 func faultCommands(commands map[string]command) map[string]command {
 	commands["fixtures"] = takes(0, copyFixtures)
 	commands["backend"] = takes(0, serveBackend)
+	commands["relay"] = takes(0, controlRelay)
 	commands["press"] = takes(1, func(ts *testscript.TestScript, args []string) {
 		_, err := jobNamed(ts, args[0]).end.WriteString("\x03")
 		ts.Check(err)

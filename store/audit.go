@@ -15,6 +15,9 @@ func (s *Store) As(author string) *Store {
 	return &view
 }
 
+// Author is who this view's writes are recorded under.
+func (s *Store) Author() string { return s.author }
+
 // AuditEntry says who asked for a change.
 type AuditEntry struct {
 	ID             int64

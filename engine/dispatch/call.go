@@ -17,9 +17,10 @@ import (
 type Request struct {
 	Plugin    string
 	Operation *plugins.Operation
-	// Owner, Preview, Borrowed and NoSecrets are those of [link.Operation].
+	// Owner, Preview, Author, Borrowed and NoSecrets are those of [link.Operation].
 	Owner     state.Owner
 	Preview   bool
+	Author    string
 	Borrowed  *borrow.Secrets
 	NoSecrets bool
 	// Targets are those of the operation, if its plugin reads them.
@@ -50,7 +51,7 @@ func (c *call) lent() []*plugins.Instance {
 func (c *call) describe() *link.Operation {
 	described := &link.Operation{
 		Plugin: c.Plugin, Settings: *c.Operation, Lent: c.describeInstances(c.lent()), Targets: c.describeInstances(c.Targets),
-		Owner: c.Owner, Preview: c.Preview, Borrowed: c.Borrowed.Loan(), NoSecrets: c.NoSecrets,
+		Owner: c.Owner, Preview: c.Preview, Author: c.Author, Borrowed: c.Borrowed.Loan(), NoSecrets: c.NoSecrets,
 	}
 	if c.Operation.Instance == c.Operation.Target {
 		described.Subject = 1

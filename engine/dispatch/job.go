@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/riverqueue/river"
 
@@ -36,8 +37,26 @@ type job struct {
 	calls map[int]*call
 }
 
+// killPatience is far more than a worker needs to kill its children and save their states.
+const killPatience = 20 * time.Second
+
+// outwaitKill keeps a worker that hangs from holding a killed run for ever.
+func (j *job) outwaitKill() {
+	select {
+	case <-j.ended:
+		return
+	case <-j.session.execution.Kill:
+	}
+	select {
+	case <-j.ended:
+	case <-time.After(killPatience):
+		j.line.Break(errors.New("it does not answer"))
+	}
+}
+
 func (j *job) receive() {
 	defer close(j.ended)
+	go j.outwaitKill()
 	j.line.Receive(func(m link.Message) bool {
 		switch m.Kind {
 		case link.Taken:

@@ -81,7 +81,8 @@ func (s *Sequence) runnerFor(h *handover) (plugins.RunFunc, error) {
 		return runner.Run, nil
 	}
 	request := dispatch.Request{
-		Plugin: c.Operation.Plugin, Operation: h.operation, Owner: h.owner, Preview: c.preview != nil, Borrowed: r.Borrowed,
+		Plugin: c.Operation.Plugin, Operation: h.operation,
+		Owner: h.owner, Preview: c.preview != nil, Author: r.Store.Author(), Borrowed: r.Borrowed,
 	}
 	// Describing a target can take a run of its own, for which a worker must not wait.
 	if plugin, _ := r.Plugins.Find(request.Plugin); plugin.ReadsTargets {

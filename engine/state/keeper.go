@@ -33,13 +33,14 @@ func (k *Keeper) ForJob(id string) *Keeper {
 }
 
 type address struct {
-	Place store.Place
-	Owner Owner
+	Place  store.Place
+	Owner  Owner
+	Author string
 }
 
 // Address implements [plugins.Keeper].
 func (k *Keeper) Address() string {
-	text, _ := json.Marshal(address{k.store.Place(), k.owner}) // strings always encode
+	text, _ := json.Marshal(address{k.store.Place(), k.owner, k.store.Author()}) // strings always encode
 	return string(text)
 }
 
@@ -54,7 +55,7 @@ func Open(text string) (plugins.Keeper, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewKeeper(s, a.Owner), nil
+	return NewKeeper(s.As(a.Author), a.Owner), nil
 }
 
 // Record implements [plugins.Keeper]. An instance that exists only in a preview has none.

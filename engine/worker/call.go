@@ -65,7 +65,7 @@ func (c *call) operation(lent []*plugins.Instance) *plugins.Operation {
 		op.Source, op.Target = lent[0], lent[1]
 	}
 	op.Targets = func() []*plugins.Instance { return c.instances(c.Targets) }
-	keeper := state.NewKeeper(c.job.Store, c.Owner).ForJob(c.job.ticket.Job)
+	keeper := state.NewKeeper(c.job.Store.As(c.Author), c.Owner).ForJob(c.job.ticket.Job)
 	if op.Keeper = keeper; c.Preview {
 		op.Keeper = keeper.ForPreview()
 	}

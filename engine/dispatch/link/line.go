@@ -131,6 +131,9 @@ func (l *Line) fetch() (messages []Message, err error) {
 	return messages, err
 }
 
+// Break gives the other end up.
+func (l *Line) Break(reason error) { l.cut(reason) }
+
 // Close ends the line once all that was sent has been written. The job stays in the store.
 func (l *Line) Close() {
 	l.mu.Lock()

@@ -80,8 +80,10 @@ type Operation struct {
 	Timeout time.Duration
 
 	// Owner is the instance whose storage the operation gets, for reading only if Preview is set.
-	Owner    state.Owner
-	Preview  bool
+	Owner   state.Owner
+	Preview bool
+	// Author is who the operation's writes are recorded under.
+	Author   string
 	Borrowed borrow.Loan
 	// NoSecrets is set if the execution knows no secret yet, so that there is none to look for.
 	NoSecrets bool
