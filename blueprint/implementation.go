@@ -130,6 +130,8 @@ func (p *parser) task(f *file, text string) (mapping, error) {
 	switch {
 	case len(found) > 1:
 		return mapping{}, problemf("rename one", "%q could belong to plugin %q or %q", text, found[0].plugin.name, found[1].plugin.name)
+	case len(found) == 0 && isAbsentUtilityTask(text):
+		return mapping{}, absentUtility("task", text)
 	case len(found) == 0:
 		return mapping{}, problemf(p.implementationHint(f, text), "%q is neither a file of the blueprint nor a task of a declared plugin", text)
 	case !f.embedded && found[0].plugin.name == scriptPlugin:

@@ -171,7 +171,11 @@ func importFailure(line string, at location, err error) error {
 	case located:
 		return err
 	case errors.Is(err, fs.ErrNotExist):
-		return problemf(cmp.Or(at.suggestFile(), "a path is relative to the file that imports it"), "cannot import %q: %s does not exist", line, at)
+		hint := cmp.Or(at.suggestFile(), "a path is relative to the file that imports it")
+		if _, remote := parseURL(at.name); remote {
+			hint = "check the URL, and the mirror if one is set"
+		}
+		return problemf(hint, "cannot import %q: %s does not exist", line, at)
 	}
 	return problemf("", "cannot import %q: %v", line, err)
 }

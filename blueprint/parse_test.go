@@ -61,7 +61,7 @@ func TestRefusals(t *testing.T) {
 		terrace + "imports: [n--cloudify/types/types.yaml]":                                               "cannot be given a namespace",
 		cloudify + "node_templates: {a: {type: terraform.Module}}":                                        "it needs tosca_definitions_version: terrace_1_0",
 		cloudify + "node_templates: {a: {type: cloudify.nodes.terraform.Module}}":                         "import plugin:cloudify-terraform-plugin",
-		terrace + "node_templates: {a: {type: cloudify.rest.Requests}}":                                   "cloudify-utilities-plugin only",
+		terrace + "node_templates: {a: {type: cloudify.ansible.Roles}}":                                   "cloudify-utilities-plugin only",
 		cloudify + node("protect: true"):                                                                  "protect is not part of cloudify_dsl_1_5",
 		terrace + "inputs: {a: {type: number}}":                                                           `did you mean "float"?`,
 		terrace + "data_types: {D: {properties: {d: {type: D}}}}":                                         "loop: D -> D",

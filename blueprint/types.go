@@ -60,6 +60,9 @@ func (p *parser) refuseTypeDepth(pos Pos) {
 }
 
 func (p *parser) unknownType(section, name string) error {
+	if slices.Contains(absentUtilityTypes, name) {
+		return absentUtility(typeWord(section), name)
+	}
 	names := slices.Collect(p.section(section).names())
 	if p.dialect.extended() {
 		names = append(names, shortModuleType, shortBackendType)
