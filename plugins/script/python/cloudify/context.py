@@ -14,6 +14,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    _Dict = dict[str, Any]
+else:
+    _Dict = dict
+
 
 class _Part:
     """A part of ctx, whose plain attributes come from the operation's description."""
@@ -69,6 +73,15 @@ class Operation(_Part):
         call("operation", "retry", str(message or ""), retry_after)
 
 
+class Manager(_Dict):
+    """A dict whose keys are attributes too."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"a manager has no {name}")
+        return self[name]
+
+
 class _Forwarder(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         levels = ((logging.ERROR, "error"), (logging.WARNING, "warning"), (logging.INFO, "info"))
@@ -121,6 +134,18 @@ class Context(_Subject):
 
     def get_resource_and_render(self, resource_path: str, template_variables: object = None) -> bytes:
         return _take(self.download_resource_and_render(resource_path, None, template_variables))
+
+    def get_managers(self, network: str = "default") -> list[Manager]:
+        """The one manager is the machine on which the script runs, whatever the network."""
+        address = "127.0.0.1"
+        return [
+            Manager(
+                hostname=os.uname().nodename,
+                private_ip=address,
+                public_ip=address,
+                networks={network: address},
+            )
+        ]
 
     def abort_operation(self, message: object = "") -> None:
         call("abort_operation", str(message or ""))
