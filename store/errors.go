@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/mattn/go-sqlite3"
 )
 
 // NotFoundError says that something asked for by name is not in the store.
@@ -32,8 +31,7 @@ func isRefusal(err error) bool {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return strings.HasPrefix(refusal.Code, lacksResources) || strings.HasPrefix(refusal.Code, systemError) || refusal.Code == readOnly
 	}
-	_, refused := errors.AsType[sqlite3.Error](err)
-	return refused || isUnreachable(err)
+	return isFromSQLite(err) || isUnreachable(err)
 }
 
 func isUnreachable(err error) bool {

@@ -1,0 +1,7 @@
+//go:build !cgo
+
+package store
+
+// Without cgo the driver opens nothing, and has no type for its errors. This file lets
+// the code be vetted for another system with no C compiler for it.
+func isFromSQLite(error) bool { return false }
