@@ -122,7 +122,7 @@ func (e *Engine) eventsAfter(execution Execution, after int64, each func(store.E
 	const batch = 1000
 	for {
 		events, err := e.store.Events(execution.ID, after, batch)
-		if err != nil {
+		if len(events) == 0 {
 			return after, err
 		}
 		// A text can turn out to be a secret after it was logged.

@@ -18,17 +18,36 @@ func (e *Engine) buryDead(deploymentID string) error {
 		return err
 	}
 	for _, execution := range active {
-		if alive, _ := e.locks.Held(presenceLock(execution.ID)); alive {
-			continue
-		}
-		if _, err := e.store.Promise(execution.ID); err == nil && e.config.Serving {
-			continue // it is about to be taken over
-		}
-		if err := e.bury(execution); err != nil {
+		if _, err := e.buryIfDead(execution); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (e *Engine) buryIfDead(execution store.Execution) (buried bool, _ error) {
+	if _, ours := e.running.Load(execution.ID); ours || !execution.Status.Active() {
+		return false, nil
+	}
+	if alive, _ := e.locks.Held(presenceLock(execution.ID)); alive {
+		return false, nil
+	}
+	if _, err := e.store.Promise(execution.ID); err == nil && e.config.Serving {
+		return false, nil // it is about to be taken over
+	}
+	return true, e.bury(execution)
+}
+
+// examined returns one execution, ended if its engine has died.
+func (e *Engine) examined(id string) (store.Execution, error) {
+	execution, err := e.store.Execution(id)
+	if err != nil {
+		return execution, err
+	}
+	if buried, err := e.buryIfDead(execution); !buried || err != nil {
+		return execution, err
+	}
+	return e.store.Execution(id)
 }
 
 // diedText starts the error of an execution that was found dead.
@@ -129,11 +148,11 @@ func (e *Engine) choose(c Choice, suits func(store.Execution) bool) (store.Execu
 	if (c.ExecutionID == "") == (c.DeploymentID == "") {
 		return store.Execution{}, errors.New("name either an execution, or a deployment with -d")
 	}
+	if c.ExecutionID != "" {
+		return e.examined(c.ExecutionID)
+	}
 	if err := e.buryDead(c.DeploymentID); err != nil {
 		return store.Execution{}, err
-	}
-	if c.ExecutionID != "" {
-		return e.store.Execution(c.ExecutionID)
 	}
 	if _, err := e.store.Deployment(c.DeploymentID); err != nil {
 		return store.Execution{}, e.suggestDeployment(err)
