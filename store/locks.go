@@ -98,12 +98,12 @@ func (p *postgres) holder(tx *sql.Tx, name, token string, homeIsOurs bool) (hold
 
 type holding struct{ name, holder string }
 
-const selectHoldings = `SELECT name, holder, ` + connected + ` FROM store_locks JOIN store_sessions s ON s.id = session`
+const selectHoldings = `SELECT name, holder, guest OR ` + connected + ` FROM store_locks JOIN store_sessions s ON s.id = session`
 
 func scanHolding(rows *sql.Rows, h *holding) error {
-	var connected bool
-	err := rows.Scan(&h.name, &h.holder, &connected)
-	if !connected {
+	var inTouch bool
+	err := rows.Scan(&h.name, &h.holder, &inTouch)
+	if !inTouch {
 		h.holder += ", which has lost touch with the store and keeps its lock until its lease runs out"
 	}
 	return err

@@ -3,7 +3,9 @@ package store
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
+	"time"
 )
 
 func isLost(l *Lock) bool {
@@ -73,6 +75,21 @@ func TestHolderThatIsCutOffLearnsOfItBeforeAnotherGetsIn(t *testing.T) {
 	refused(t, err, "in use by the second")
 	if lock, err = s.TryLock("b", "the first again"); err != nil || isLost(lock) {
 		t.Errorf("it takes no new lock: %v", err)
+	}
+}
+
+func TestGuestKeepsItsLockByRenewingItsLease(t *testing.T) {
+	onlyOnPostgres(t)
+	place := placeIn(t, t.TempDir())
+	other := openAt(t, place)
+	place.URL, place.Guest = place.URL+"&lease=4s", true
+	lock, err := openAt(t, elsewhere(t, place)).TryLock("a", "the guest")
+	must(t, err)
+	seen := func() time.Time { return rowsOf(t, other, "store_sessions")[1][3].(time.Time) }
+	first := seen()
+	await(t, func() bool { return seen().Sub(first) > 4*time.Second })
+	if holders, err := other.Holders("a"); err != nil || !strings.HasSuffix(holders["a"], ")") || isLost(lock) {
+		t.Errorf("got %v, %v", holders, err)
 	}
 }
 

@@ -12,6 +12,7 @@ CREATE TABLE store_receipts (
 CREATE TABLE store_sessions (
   id      INTEGER GENERATED ALWAYS AS IDENTITY (CYCLE) PRIMARY KEY,
   home    TEXT NOT NULL,
+  guest   BOOLEAN NOT NULL,
   seen_at TIMESTAMPTZ NOT NULL,
   lease   INTERVAL NOT NULL
 );

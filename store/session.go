@@ -122,8 +122,8 @@ func (p *postgres) renew(ctx context.Context, db *sql.DB) error {
 	if errors.Is(err, sql.ErrNoRows) {
 		s.loseLocks(true)
 		err = db.QueryRowContext(ctx, `
-			INSERT INTO store_sessions (home, seen_at, lease) VALUES ($1, clock_timestamp(), make_interval(secs => $2))
-			RETURNING id, `+holdPresence, s.home, p.lease.Seconds()).Scan(&id, &locked)
+			INSERT INTO store_sessions (home, guest, seen_at, lease) VALUES ($1, $2, clock_timestamp(), make_interval(secs => $3))
+			RETURNING id, `+holdPresence, s.home, s.guest, p.lease.Seconds()).Scan(&id, &locked)
 	}
 	if err != nil {
 		return err
