@@ -42,7 +42,7 @@ func managerExecution(x engine.Execution, err error) (ManagerExecution, error) {
 	return shown, err
 }
 
-// Latest, in place of an execution's id, stands for the latest of a deployment.
+// Latest stands, in place of an execution's id, for the latest of a deployment.
 const Latest = "latest"
 
 // Chosen is the input of a route that takes an execution.

@@ -1,5 +1,4 @@
-// Package client is the engine's service, reached through a server. Its methods
-// are documented where the engine has them.
+// Package client is the engine's service, reached through a server.
 package client
 
 import (

@@ -29,6 +29,7 @@ func allIn(deploymentID string) api.ByDeployment {
 	return api.ByDeployment{Listing: api.Everything(), DeploymentID: deploymentID}
 }
 
+// Upload calls [engine.Engine.Upload] on the server.
 func (c *Client) Upload(ctx context.Context, request engine.Upload) (engine.Blueprint, error) {
 	if err := c.pack(ctx, &request.Address); err != nil {
 		return engine.Blueprint{}, err
@@ -36,27 +37,33 @@ func (c *Client) Upload(ctx context.Context, request engine.Upload) (engine.Blue
 	return call(c, api.PostBlueprint, api.With[engine.Upload]{Body: request})
 }
 
+// Blueprint calls [engine.Engine.Blueprint] on the server.
 func (c *Client) Blueprint(id string) (engine.Blueprint, error) {
 	return call(c, api.GetBlueprint, named(id))
 }
 
+// Blueprints calls [engine.Engine.Blueprints] on the server.
 func (c *Client) Blueprints() ([]engine.Blueprint, error) {
 	return list(c, api.ListBlueprints, api.Everything())
 }
 
+// BlueprintInputs calls [engine.Engine.BlueprintInputs] on the server.
 func (c *Client) BlueprintInputs(id string) ([]engine.Parameter, error) {
 	return list(c, api.ListBlueprintInputs, allOf(id))
 }
 
+// DeleteBlueprint calls [engine.Engine.DeleteBlueprint] on the server.
 func (c *Client) DeleteBlueprint(id string, force bool) error {
 	return perform(c, api.DeleteBlueprint, api.Removal{Named: named(id), Force: force})
 }
 
+// CreateDeployment calls [engine.Engine.CreateDeployment] on the server.
 func (c *Client) CreateDeployment(ctx context.Context, target engine.Target) (engine.Deployment, engine.Diagnostics, error) {
 	target.DeploymentID = cmp.Or(target.DeploymentID, target.BlueprintID)
 	return c.define(ctx, api.PutDeployment, target)
 }
 
+// SetInputs calls [engine.Engine.SetInputs] on the server.
 func (c *Client) SetInputs(ctx context.Context, id string, inputs engine.Given) (engine.Deployment, engine.Diagnostics, error) {
 	return c.define(ctx, api.PatchInputs, engine.Target{DeploymentID: id, Inputs: inputs})
 }
@@ -79,24 +86,29 @@ func (c *Client) define(ctx context.Context, route api.Route[api.NamedWith[api.D
 	return stored.Deployment, stored.Warnings, err
 }
 
+// Deployments calls [engine.Engine.Deployments] on the server.
 func (c *Client) Deployments(blueprintID string) ([]engine.Deployment, error) {
 	return list(c, api.ListDeployments, api.ByBlueprint{Listing: api.Everything(), BlueprintID: blueprintID})
 }
 
+// Inputs calls [engine.Engine.Inputs] on the server.
 func (c *Client) Inputs(id string, visibility engine.Visibility) (value.Value, error) {
 	found, err := call(c, api.GetDeployment, api.NamedReveal{Named: named(id), Reveal: reveal(visibility)})
 	return found.Inputs, err
 }
 
+// Workflows calls [engine.Engine.Workflows] on the server.
 func (c *Client) Workflows(deploymentID string) ([]engine.Workflow, error) {
 	found, err := call(c, api.GetDeployment, api.NamedReveal{Named: named(deploymentID)})
 	return found.Workflows, err
 }
 
+// Outputs calls [engine.Engine.Outputs] on the server.
 func (c *Client) Outputs(id string, visibility engine.Visibility) (value.Value, error) {
 	return c.evaluate(api.GetOutputs, engine.ActionOutputs, id, visibility)
 }
 
+// Capabilities calls [engine.Engine.Capabilities] on the server.
 func (c *Client) Capabilities(id string, visibility engine.Visibility) (value.Value, error) {
 	return c.evaluate(api.GetCapabilities, engine.ActionCapabilities, id, visibility)
 }
@@ -124,10 +136,12 @@ func (c *Client) evaluate(route api.Route[api.NamedReveal, api.Evaluated], actio
 	return value.Map(described...), err
 }
 
+// DeleteDeployment calls [engine.Engine.DeleteDeployment] on the server.
 func (c *Client) DeleteDeployment(id string, how engine.Deletion) error {
 	return perform(c, api.DeleteDeployment, api.Removal{Named: named(id), Force: how.Force})
 }
 
+// Graph calls [engine.Engine.Graph] on the server.
 func (c *Client) Graph(deploymentID string) ([]deploy.Vertex, error) {
 	return list(c, api.GetGraph, allOf(deploymentID))
 }

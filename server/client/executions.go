@@ -21,6 +21,7 @@ func execution(x api.ManagerExecution, err error) (engine.Execution, error) {
 	return x.Execution, err
 }
 
+// Executions calls [engine.Engine.Executions] on the server.
 func (c *Client) Executions(deploymentID string) ([]engine.Execution, error) {
 	found, err := list(c, api.ListExecutions, allIn(deploymentID))
 	executions := make([]engine.Execution, len(found))
@@ -30,10 +31,12 @@ func (c *Client) Executions(deploymentID string) ([]engine.Execution, error) {
 	return executions, err
 }
 
+// Execution calls [engine.Engine.Execution] on the server.
 func (c *Client) Execution(choice engine.Choice, visibility engine.Visibility) (engine.Execution, error) {
 	return execution(call(c, api.GetExecution, api.ChosenReveal{Chosen: chosen(choice), Reveal: reveal(visibility)}))
 }
 
+// Cancel calls [engine.Engine.Cancel] on the server.
 func (c *Client) Cancel(choice engine.Choice, level store.Status) (engine.Execution, error) {
 	in := api.ExecutionAction{Chosen: chosen(choice)}
 	for action, its := range api.CancelActions() {
@@ -44,6 +47,7 @@ func (c *Client) Cancel(choice engine.Choice, level store.Status) (engine.Execut
 	return execution(call(c, api.ActOnExecution, in))
 }
 
+// Events calls [engine.Engine.Events] on the server.
 func (c *Client) Events(ctx context.Context, x engine.Execution, follow bool, each func(store.Event)) error {
 	stream, err := open(ctx, c, api.StreamEvents, api.Following{Named: named(x.ID), Once: !follow})
 	if err != nil {

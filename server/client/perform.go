@@ -37,6 +37,7 @@ type conversation struct {
 	asking  sync.Mutex
 }
 
+// Perform calls [engine.Engine.Perform] on the server.
 func (c *Client) Perform(ctx context.Context, order engine.Order, control engine.Control) []engine.Outcome {
 	outcomes, err := c.converse(ctx, order, control)
 	if err != nil {
