@@ -3,17 +3,19 @@ FETCH := go run ./tools/fetch .tools
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 BIN ?= bin
 MIRROR ?= $(abspath $(BIN))/mirror
+COPY := cp -f
+SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-.PHONY: bench-workers build terrace providers mirror test chaos race demo lint tools linters clean
+.PHONY: bench bench-workers build terrace providers mirror dist test chaos race demo lint tools linters clean
 
 # bin/terrace and the two providers.
 build: terrace providers
 
 terrace:
-	go build -ldflags "-X main.version=$(VERSION)" -o bin/terrace ./cmd/terrace
+	go build $(BUILDFLAGS) -ldflags "$(STRIP) -X main.version=$(VERSION)" -o "$(BIN)/terrace" ./cmd/terrace
 
 providers:
-	go build -o "$(BIN)/" ./cmd/terraform-provider-shell ./cmd/terraform-provider-multiverse
+	go build $(BUILDFLAGS) -ldflags "$(STRIP)" -o "$(BIN)/" ./cmd/terraform-provider-shell ./cmd/terraform-provider-multiverse
 
 # A filesystem mirror in which our providers stand in for the originals, at these versions.
 SHELL_PROVIDER_VERSION ?= 1.7.10
@@ -24,9 +26,24 @@ mirror: providers
 		for provider in scottwinkler/shell/$(SHELL_PROVIDER_VERSION) mobfox/multiverse/$(MULTIVERSE_PROVIDER_VERSION); do \
 			program=terraform-provider-$$(echo $$provider | cut -d/ -f2); \
 			dir="$(MIRROR)/$$host/$$provider/$$platform"; \
-			mkdir -p "$$dir"; cp -f "$(BIN)/$$program" "$$dir/$${program}_v$${provider##*/}"; \
+			mkdir -p "$$dir"; $(COPY) "$(BIN)/$$program" "$$dir/$${program}_v$${provider##*/}"; \
 		done; \
 	done; echo "the mirror is in $(MIRROR)"
+
+# A release for this machine's system, since SQLite needs its C compiler. The mirror's files are hard links.
+RELEASE = terrace_$(VERSION:v%=%)_$(shell go env GOOS)_$(shell go env GOARCH)
+STAGE = dist/$(RELEASE)
+dist:
+	rm -rf $(STAGE)
+	$(MAKE) terrace mirror BIN=$(STAGE)/bin BUILDFLAGS=-trimpath STRIP='-s -w' COPY='ln -f'
+	mkdir $(STAGE)/completions
+	$(STAGE)/bin/terrace completion bash > $(STAGE)/completions/terrace.bash
+	$(STAGE)/bin/terrace completion zsh > $(STAGE)/completions/_terrace
+	$(STAGE)/bin/terrace completion fish > $(STAGE)/completions/terrace.fish
+	git archive HEAD README.md CHANGELOG.md CONTRIBUTING.md docs examples | tar -xf - -C $(STAGE)
+	cd $(STAGE) && $(SHA256) bin/terra* > SHA256SUMS
+	cd dist && tar -czf $(RELEASE).tar.gz $(RELEASE) && $(SHA256) $(RELEASE).tar.gz > $(RELEASE).tar.gz.sha256
+	rm -rf $(STAGE)
 
 # Every test, on real Terraform, OpenTofu and providers.
 test: tools
@@ -60,6 +77,7 @@ lint: linters
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)) && test -z "$$unformatted" || \
 		{ echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
+	GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 go vet ./...
 	.tools/bin/golangci-lint run ./...
 	.tools/bin/ruff check
 	.tools/bin/ruff format --check
