@@ -31,6 +31,10 @@
 //	remote                   have later commands talk to that server, started now if need be, with $TOKEN
 //	request STATUS METHOD PATH [BODY|@FILE]   ask that server, with $TOKEN, and put the answer in stdout
 //	receiver                 take webhooks below $RECEIVER/hook/, a line each in received.log and for "expect receiver"
+//	page PATH                open a page of the manual, all of whose shell blocks the script must then run
+//	block [-yes] [OLD=NEW...]      run its next shell block with placeholders filled in; -yes agrees to each question
+//	save LANGUAGE FILE [OLD=NEW...]   write its next block in that language to a file
+//	shown                    assert that stdout holds its next block of text
 //	await FILE               wait until a file exists
 //	spawn [-tty] JOB PROGRAM ...   start a program, on a pseudo-terminal if asked
 //	expect JOB PATTERN       wait until its output, after the last match, matches

@@ -40,6 +40,7 @@ func shareGoCache(ts *testscript.TestScript, _ []string) {
 	ts.Check(err)
 	cache, root, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
 	ts.Setenv("GOCACHE", cache)
+	ts.Setenv("GOFLAGS", os.Getenv("GOFLAGS"))
 	ts.Setenv("PATH", ts.Getenv("PATH")+string(filepath.ListSeparator)+filepath.Join(root, "bin"))
 }
 

@@ -63,6 +63,7 @@ func runScripts(t *testing.T, topic, engine string, remote bool) {
 			"providers": takes(0, useOwnProviders), "gocache": takes(0, shareGoCache),
 			"server": takes(0, startServer), "remote": takes(0, goRemote), "request": takes(3, request), "certificate": takes(0, writeCertificate),
 			"receiver": takes(0, startReceiver),
+			"page":     takes(1, openPage), "block": takes(0, runBlock), "save": takes(2, saveBlock), "shown": takes(0, expectShown),
 			"registry": takes(2, serveRegistry), "hangup": takes(1, hangUp), "reap": takes(2, reap),
 		}),
 	})
@@ -88,6 +89,7 @@ func setUp(env *testscript.Env, engine string) error {
 	// A race in a process whose exit code nobody sees still leaves a file behind.
 	env.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+temp+"/data-race")
 	env.Values[jobsKey{}] = map[string]*job{}
+	setUpReading(env)
 	env.Defer(func() {
 		if err := errors.Join(leftBehind(temp), os.RemoveAll(temp)); err != nil {
 			env.T().Fatal(err)
