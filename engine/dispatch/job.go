@@ -40,6 +40,8 @@ type job struct {
 // killPatience is far more than a worker needs to kill its children and save their states.
 const killPatience = 20 * time.Second
 
+var errHangs = errors.New("it does not answer")
+
 // outwaitKill keeps a worker that hangs from holding a killed run for ever.
 func (j *job) outwaitKill() {
 	select {
@@ -50,7 +52,7 @@ func (j *job) outwaitKill() {
 	select {
 	case <-j.ended:
 	case <-time.After(killPatience):
-		j.line.Break(errors.New("it does not answer"))
+		j.line.Break(errHangs)
 	}
 }
 
@@ -130,7 +132,6 @@ func (j *job) loss() error {
 	if j.released != nil {
 		return fmt.Errorf("%s stopped before it began the operation", j.worker)
 	}
-	// From here on, the store takes nothing from the job but a state that it has claimed.
 	defer j.drop()
 	return &plugins.FinalError{Err: fmt.Errorf("%w: %s was lost (%w); to carry on, run: terrace executions resume -d %s",
 		ErrInDoubt, j.worker, context.Cause(j.line.Context), j.session.execution.DeploymentID)}
@@ -149,10 +150,14 @@ func (j *job) release() error {
 	return j.released.Failure.Err(nil)
 }
 
-// drop leaves a job alone that is no longer ours. It may fail, since one that has no line is removed a little later.
+// drop may fail, since a job that has no line is removed a little later.
 func (j *job) drop() {
-	if cause := context.Cause(j.line.Context); !errors.Is(cause, link.ErrCutOff) && !errors.Is(cause, store.ErrJobEnded) {
-		_ = j.session.dispatcher.store.DeleteJob(j.id)
+	switch cause, s := context.Cause(j.line.Context), j.session.dispatcher.store; {
+	case errors.Is(cause, link.ErrCutOff), errors.Is(cause, store.ErrJobEnded): // it is no longer ours
+	case errors.Is(cause, errHangs):
+		_ = s.DisownJob(j.id) // the order to kill stays for the worker to find
+	default:
+		_ = s.DeleteJob(j.id)
 	}
 	j.line.Close()
 }

@@ -82,11 +82,12 @@ func (j *job) serve() {
 	for running, open := 0, true; open || running > 0; {
 		select {
 		case m, more := <-incoming:
-			if !more {
+			switch {
+			case !more:
 				incoming, open = nil, false
-			} else if m.Kind != link.Run {
+			case m.Kind != link.Run:
 				j.heed(m)
-			} else if open && j.line.Context.Err() == nil {
+			case open && j.line.Context.Err() == nil:
 				running++
 				j.start(m, finished)
 			}

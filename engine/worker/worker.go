@@ -93,6 +93,9 @@ func Start(config Config) (_ *Worker, err error) {
 	if alone, err := own.TryLock(); !alone {
 		return nil, errors.Join(err, fmt.Errorf("another worker is using %s; give each its own TERRACE_HOME and TERRACE_WORK", config.WorkDir))
 	}
+	if predecessor, _ := os.ReadFile(w.idFile()); len(predecessor) > 0 { // the first worker here has none
+		link.Bury(w.Store, string(predecessor))
+	}
 	queues, listeners, err := w.connect()
 	if err != nil {
 		return nil, errors.Join(err, own.Close())
@@ -105,6 +108,8 @@ func Start(config Config) (_ *Worker, err error) {
 	}()
 	return w, nil
 }
+
+func (w *Worker) idFile() string { return filepath.Join(w.WorkDir, ".id") }
 
 // Wait returns when the worker has been stopped and its last job has ended.
 func (w *Worker) Wait() { <-w.ended }
@@ -165,6 +170,7 @@ func (w *Worker) join() error {
 		w.serving = append(w.serving, lock)
 	}
 	w.process.Store(process)
+	_ = os.WriteFile(w.idFile(), []byte(process.ID), 0o600) // it only saves a successor some time
 	return nil
 }
 

@@ -77,6 +77,13 @@ func (p *Process) Leave() {
 	p.ended.Wait()
 }
 
+// Bury spares owners the wait for the lease of a process of this home that the caller knows to be dead.
+func Bury(s *store.Store, id string) {
+	if lock, err := s.TryLockForHome(processLocks+id, ""); err == nil { // or else the lease runs out
+		lock.Release()
+	}
+}
+
 // Living returns the names of the processes that hold their locks, by id.
 func Living(s *store.Store) (map[string]string, error) {
 	holders, err := s.Holders(processLocks)

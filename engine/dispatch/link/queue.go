@@ -52,9 +52,15 @@ const queueLocks = "queue "
 // Served counts, by queue, the living workers that take jobs from it.
 func Served(s *store.Store) (map[string]int, error) {
 	holders, err := s.Holders(queueLocks)
+	if err != nil {
+		return nil, err
+	}
+	living, err := Living(s)
 	counts := map[string]int{}
 	for lock := range holders {
-		counts[strings.Fields(lock)[1]]++
+		if queue, worker, _ := strings.Cut(strings.TrimPrefix(lock, queueLocks), " "); living[worker] != "" {
+			counts[queue]++
+		}
 	}
 	return counts, err
 }
