@@ -45,6 +45,7 @@ func TestReach(t *testing.T) {
 	for _, c := range []struct{ name, file, text, variable, want string }{
 		{name: "nothing", want: "s/app"},
 		{name: "child and its own reads", text: `module "m" { source = "../lib" }`, want: "data/b s/app s/lib"},
+		{name: "child of a child", text: `module "m" { source = "../../shared/a" }`, want: "s/app shared/a shared/b"},
 		{name: "fileset", text: `locals { a = fileset("../../data", "*") }`, want: "data s/app"},
 		{name: "one file", text: `locals { a = file("${path.module}/../../data/a") }`, want: "data/a s/app"},
 		{name: "interpolated name", text: `locals { a = file("../../data/x-${var.n}.txt") }`, want: "data s/app"},
@@ -65,6 +66,7 @@ func TestReach(t *testing.T) {
 		{name: "leaving variable", text: `locals { a = fileset(var.v, "*") }`, variable: "../../../x", want: "error variable v: the path"},
 	} {
 		files := map[string]string{"s/app/main.tf": "", "s/other/main.tf": "", "data/a": "", "data/b": "",
+			"shared/a/main.tf": `module "b" { source = "../b" }`, "shared/b/main.tf": "",
 			"s/lib/main.tf": `locals { b = "${path.module}/../../data/b" }`}
 		if c.file == "" {
 			c.file = "x.tf"

@@ -32,6 +32,8 @@ type mention struct {
 	where string
 	// alone is set if the word is a whole string, and certain if it can only be a file's path.
 	alone, certain bool
+	// called is set for a child module's source, which leads from the calling module alone.
+	called bool
 }
 
 // Reach is the part of its tree that a module may read or write.
@@ -67,13 +69,16 @@ func (m *Module) addMentions(filename string, block *hcl.Block) {
 		if !ok || key == "description" || strings.HasSuffix(key, "error_message") {
 			return
 		}
-		isPath := containsAny(key, "filename", "working_dir", "source_dir", "source_file", "output_path") ||
-			block.Type == "module" && key == "source"
+		called := block.Type == "module" && key == "source"
+		isPath := called || containsAny(key, "filename", "working_dir", "source_dir", "source_file", "output_path")
 		_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics { // the visit reports nothing
 			switch node := node.(type) {
 			case *hclsyntax.TemplateExpr:
 				where := fmt.Sprintf("%s:%d", filename, node.Range().Start.Line)
-				m.mentions = append(m.mentions, mentionsIn(templateText(node), where, isPath)...)
+				for _, mentioned := range mentionsIn(templateText(node), where, isPath) {
+					mentioned.called = called
+					m.mentions = append(m.mentions, mentioned)
+				}
 			case *hclsyntax.FunctionCallExpr:
 				m.readsFiles = m.readsFiles || strings.HasPrefix(node.Name, "file") || node.Name == "templatefile"
 				m.climbs = m.climbs || climbs(node)
@@ -119,7 +124,7 @@ func mentionsIn(text, where string, isPath bool) []mention {
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'`=:;,()<>|&\\", r) }) {
 		if slices.Contains(strings.Split(word, "/"), "..") {
 			anchored := strings.HasPrefix(word, modulePath) || strings.HasPrefix(word, rootPath)
-			found = append(found, mention{word, where, word == text, anchored || isPath && word == text})
+			found = append(found, mention{word: word, where: where, alone: word == text, certain: anchored || isPath && word == text})
 		}
 	}
 	return found
@@ -238,6 +243,8 @@ func (r *reacher) follow(m mention, dir string) error {
 		word, bases = "."+rest, bases[1:]
 	} else if rest, ok := strings.CutPrefix(word, rootPath); ok {
 		word, bases = "."+rest, bases[:1]
+	} else if m.called {
+		bases = bases[1:]
 	}
 	// What follows an interpolation or a wildcard may be anything below the directory before it.
 	if at := strings.IndexAny(word, anyText+modulePath+rootPath+"*?[{$%"); at >= 0 {
