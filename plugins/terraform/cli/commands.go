@@ -43,7 +43,7 @@ func (t *Terraform) Plan(ctx context.Context, file string, flags []string) (Plan
 	observe := func(e report.Event) {
 		change := plugins.Change{Address: e.Address, Type: e.ResourceType, Action: report.ActionNamed(e.Action)}
 		switch {
-		case change.Action == "" || isData(e):
+		case change.Action == "" || e.Data:
 		case e.Type == report.Planned:
 			planned.Summary.Changes = append(planned.Summary.Changes, change)
 		case e.Type == report.Drifted:
@@ -65,10 +65,6 @@ func (t *Terraform) Plan(ctx context.Context, file string, flags []string) (Plan
 	}
 	planned.Differs = result.exitCode == 2
 	return planned, err
-}
-
-func isData(e report.Event) bool {
-	return strings.HasPrefix(e.Address, "data.") || strings.Contains(e.Address, ".data."+e.ResourceType+".")
 }
 
 // Apply applies a plan file, and returns those of its changes that were made.

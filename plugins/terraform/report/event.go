@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -27,7 +28,9 @@ type Event struct {
 	Type, Message string
 	// Address, ResourceType and Action are set if it is about one resource.
 	Address, ResourceType, Action string
-	Diagnostic                    *tfjson.Diagnostic
+	// Data is set if the -json stream says that the resource is a data source.
+	Data       bool
+	Diagnostic *tfjson.Diagnostic
 	// Outputs holds the action on each output of a plan.
 	Outputs map[string]struct{ Action string }
 }
@@ -35,7 +38,9 @@ type Event struct {
 type subject struct {
 	Resource struct {
 		Addr string
-		Type string `json:"resource_type"`
+		// Local is the address within its module.
+		Local string `json:"resource"`
+		Type  string `json:"resource_type"`
 	}
 	Action string
 }
@@ -57,7 +62,8 @@ func ParseEvent(line []byte) Event {
 	}
 	if bytes.HasPrefix(line, []byte("{")) && json.Unmarshal(line, &e) == nil && e.Type != "" {
 		about := cmp.Or(e.Hook, e.Change)
-		return Event{e.Type, e.Message, about.Resource.Addr, about.Resource.Type, about.Action, e.Diagnostic, e.Outputs}
+		return Event{Type: e.Type, Message: e.Message, Diagnostic: e.Diagnostic, Outputs: e.Outputs, Action: about.Action,
+			Address: about.Resource.Addr, ResourceType: about.Resource.Type, Data: strings.HasPrefix(about.Resource.Local, "data.")}
 	}
 	event := Event{Message: string(line)}
 	match := textEvent().FindStringSubmatch(event.Message)
