@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/plugins/terraform/config"
@@ -44,7 +45,18 @@ func (w *work) backendKey() string {
 // hasInitFlags reports whether init may get other flags than the backend's settings.
 func (w *work) hasInitFlags() bool {
 	return w.settings.Upgrade || w.Binary.PluginsDir != "" || len(w.Binary.Plugins) > 0 ||
-		len(slices.Concat(w.settings.Flags.For("init"), w.earlyFlags(), w.settings.PluginPaths)) > 0
+		len(slices.Concat(w.initArguments(), w.earlyFlags(), w.settings.PluginPaths)) > 0
+}
+
+// initArguments returns what the node adds to init's command line, by its flags or through its environment.
+func (m *module) initArguments() []string {
+	arguments := m.settings.Flags.For("init")
+	for _, entry := range m.settings.Environment {
+		if name, text, _ := strings.Cut(entry, "="); name == "TF_CLI_ARGS" || name == "TF_CLI_ARGS_init" {
+			arguments = append(arguments, text)
+		}
+	}
+	return arguments
 }
 
 // backendNote returns what the record is to keep of the file that init has written.

@@ -121,7 +121,7 @@ func (m *module) mayHaveBackend() bool {
 	if kind := m.backendKind(); kind != "local" {
 		return kind != ""
 	}
-	texts := append(m.settings.Flags.For("init"), string(m.files[generate.BackendFile]), m.config.Backend.Text, string(m.settings.BackendConfig.JSON()))
+	texts := append(m.initArguments(), string(m.files[generate.BackendFile]), m.config.Backend.Text, string(m.settings.BackendConfig.JSON()))
 	for _, file := range m.BackendFiles {
 		texts = append(texts, file.Text)
 	}
