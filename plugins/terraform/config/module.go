@@ -110,12 +110,10 @@ func (l *loader) load(dir string) *Module {
 	l.loaded[dir] = nil
 	entries, err := fs.ReadDir(l.files, dir)
 	m := &Module{Dir: dir, Broken: err != nil}
-	for _, entry := range entries {
-		if !entry.IsDir() && IsConfig(entry.Name()) {
-			text, err := fs.ReadFile(l.files, path.Join(dir, entry.Name()))
-			m.Broken = m.Broken || err != nil
-			m.add(entry.Name(), text)
-		}
+	for _, name := range inMergingOrder(entries) {
+		text, err := fs.ReadFile(l.files, path.Join(dir, name))
+		m.Broken = m.Broken || err != nil
+		m.add(name, text)
 	}
 	for at, c := range m.calls {
 		if childDir := path.Join(dir, c.source); c.isLocal() && fs.ValidPath(childDir) {
@@ -124,6 +122,22 @@ func (l *loader) load(dir string) *Module {
 	}
 	l.loaded[dir] = m
 	return m
+}
+
+// inMergingOrder names a directory's configuration files with the override files last, since those win.
+func inMergingOrder(entries []fs.DirEntry) []string {
+	var primary, overrides []string
+	for _, entry := range entries {
+		name := entry.Name()
+		switch stem := strings.TrimSuffix(name, ".json"); {
+		case entry.IsDir() || !IsConfig(name):
+		case strings.HasSuffix("_"+strings.TrimSuffix(stem, path.Ext(stem)), "_override"):
+			overrides = append(overrides, name)
+		default:
+			primary = append(primary, name)
+		}
+	}
+	return append(primary, overrides...)
 }
 
 // With returns the module as it is with more files, which call no module.
