@@ -46,4 +46,7 @@
 // Set TERRACE_TEST_BINARY to test a binary that is already built, and
 // TERRACE_TEST_STORE=postgres to give each script a store in PostgreSQL. Those that
 // look into the SQLite file, or need several stores, then fail.
+//
+// The console's tests drive chromium. Set TERRACE_TEST_SCREENSHOTS to a directory to keep
+// pictures of each page there; docs/console.png is overview-light.png.
 package e2e
