@@ -9,27 +9,28 @@ import (
 const mostKeptAttributes = 500
 
 // Keep returns changes as a list of address, action and attributes, fit for the store:
-// whatever [Run.ShowAttribute] would mask is marked sensitive. [Kept] reads it.
+// it is masked whatever the run's user may see, since some secrets are never stored. [Kept] reads it.
 func (r *Run) Keep(changes []plugins.Change) value.Value {
+	text := func(plain string) value.Value { return value.String(r.secrets.Text(plain)) }
 	kept, room := make([]value.Value, len(changes)), mostKeptAttributes
 	for at, change := range changes {
 		var attributes []value.Value
 		differing := Compare("", r.secrets.Value(change.Before), r.secrets.Value(change.After))
 		for _, a := range differing[:min(room, len(differing))] {
 			secret := a.Before.HasSensitive() || a.After.HasSensitive()
-			mark := func(v value.Value) value.Value {
-				return spellUnknown(v).SensitiveIf(secret && !v.IsNull() && !v.IsUnknown())
+			mask := func(v value.Value) value.Value {
+				return r.secrets.Masked(spellUnknown(v).SensitiveIf(secret && !v.IsNull() && !v.IsUnknown()).Masked())
 			}
-			attributes = append(attributes, value.Map().With("path", value.String(a.Path)).With("before", mark(a.Before)).With("after", mark(a.After)))
+			attributes = append(attributes, value.Map().With("path", text(a.Path)).With("before", mask(a.Before)).With("after", mask(a.After)))
 		}
 		room -= len(attributes)
-		kept[at] = value.Map().With("address", value.String(change.Address)).With("action", value.String(string(change.Action))).
+		kept[at] = value.Map().With("address", text(change.Address)).With("action", value.String(string(change.Action))).
 			With("attributes", value.List(attributes...)).With("omitted", value.Int(len(differing)-len(attributes)))
 	}
 	return value.List(kept...)
 }
 
-// Kept reads what [Run.Keep] returned, once it has been masked, and counts the attributes that were left out.
+// Kept reads what [Run.Keep] returned, and counts the attributes that were left out.
 func Kept(list value.Value) (resources []Resource, omitted int) {
 	for _, change := range list.Items() {
 		resource := Resource{Address: change.Get("address").Text(), Action: plugins.Action(change.Get("action").Text())}
