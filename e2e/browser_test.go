@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/inspector"
 	"github.com/chromedp/chromedp"
 )
 
@@ -38,6 +39,12 @@ func findChromium() (string, error) {
 func newBrowser(o *operator) *browser {
 	b := &browser{operator: o}
 	b.check(os.CopyFS(o.path("console"), os.DirFS("testdata/console")))
+	if os.Getenv("TERRACE_TEST_STORE") == "postgres" {
+		b.check(startSuitePostgres())
+		url, err := suitePostgres.NewURL()
+		b.check(err)
+		b.env = append(b.env, "TERRACE_STORE="+url)
+	}
 	b.serve()
 	path, err := findChromium()
 	b.check(err)
@@ -51,6 +58,12 @@ func newBrowser(o *operator) *browser {
 	ctx, closeBrowser := chromedp.NewContext(allocator)
 	b.ctx = ctx
 	b.check(chromedp.Do(ctx, chromedp.EmulateViewport(windowWidth, windowHeight)))
+	b.prefer("light")
+	b.check(chromedp.Listen(ctx, func(event any) {
+		if _, crashed := event.(*inspector.EventTargetCrashed); crashed {
+			o.Error("the browser's page has crashed")
+		}
+	}))
 	messages, silent := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(silent)
@@ -119,17 +132,21 @@ func inPage[T any](b *browser, expression string) (T, error) {
 }
 
 func (b *browser) text(selector string) string {
-	text, _ := inPage[string](b, script(`[...document.querySelectorAll(%s)].map(e => e.innerText ?? e.textContent).join("\n")`, selector))
+	text, err := inPage[string](b, script(`[...document.querySelectorAll(%s)].map(e => e.innerText ?? e.textContent).join("\n")`, selector))
+	if err != nil {
+		return "unreadable: " + err.Error()
+	}
 	return text
 }
 
 // until waits, with no reload, for a condition in JavaScript.
 func (b *browser) until(format string, texts ...string) {
 	b.Helper()
+	const pause = `new Promise(done => setTimeout(done, 50, false))`
 	condition := script(format, texts...)
 	var err error
 	if !eventually(patience, func() (holds bool) {
-		holds, err = inPage[bool](b, `document.readyState == "complete" && !!(`+condition+`)`)
+		holds, err = inPage[bool](b, `document.readyState == "complete" && !!(`+condition+`) || `+pause)
 		return holds
 	}) {
 		b.Fatalf("%s never held (%v); the page is:\n%.2000s", condition, err, b.text("body"))
@@ -197,9 +214,10 @@ func (b *browser) token(name, role string) string {
 	return token.Value
 }
 
+// prefer also stills the spinners, which take a core where there is no graphics card.
 func (b *browser) prefer(scheme string) {
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}, {Name: "prefers-reduced-motion", Value: "reduce"}},
 	})
 	b.check(err)
 }

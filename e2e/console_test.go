@@ -5,8 +5,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
 
@@ -17,7 +20,7 @@ func TestConsole(t *testing.T) {
 	t.Parallel()
 	b := newBrowser(newOperator(t, "terraform"))
 	for _, step := range []func(*browser){
-		logsIn, plans, approvesAndWatches, seesAndRepairsDrift, editsInputs, declinesAndResumes,
+		logsIn, plans, approvesAndWatches, seesAndRepairsDrift, editsInputs, cancelsAPlan, declinesAndResumes,
 		cancelsAWorkflow, restoresStates, keepsMarkupAsText, showsAViewerNoSecret,
 	} {
 		step(b)
@@ -196,6 +199,18 @@ func editsInputs(b *browser) {
 	b.see("#stale", "since this plan was made")
 }
 
+// cancelsAPlan has a read script wait on a pipe. The next apply can begin only if the plan has let go.
+func cancelsAPlan(b *browser) {
+	b.check(os.Rename(b.path("record.json"), b.path("aside")))
+	b.check(syscall.Mkfifo(b.path("record.json"), 0o600))
+	b.follow("#plan")
+	b.see("#planning", "5 of 6 nodes")
+	b.behold("planning")
+	b.follow("#cancel")
+	b.see("main", "No plan yet")
+	b.check(os.Rename(b.path("aside"), b.path("record.json")))
+}
+
 func declinesAndResumes(b *browser) {
 	b.follow("#apply")
 	b.follow("#confirm")
@@ -348,6 +363,7 @@ func showsAViewerNoSecret(b *browser) {
 	}
 	b.follow("#deployment-staging [href^='/runs']")
 	b.see("[id^=approval-]", "An operator can approve")
+	b.behold("viewer")
 	b.run("tokens", "revoke", "kim")
 	b.see("h1", "Log in")
 }
@@ -384,6 +400,8 @@ func TestConsoleWithThreeHundredNodes(t *testing.T) {
 	b.wait(b.start("drift", "-d", "platform", "--node-ids", "team-30-cache"))
 	b.see("#found", "2 found")
 	b.until(`view == [canvas.scrollLeft, canvas.scrollTop, canvas.scrollWidth].join()`)
+	usesTheMouse(b)
+	b.focus(".node.warn")
 	b.press(kb.ArrowRight + "\r")
 	b.see("h1", "team-07-")
 	b.see("#dependencies", "team-07-database")
@@ -395,6 +413,23 @@ func TestConsoleWithThreeHundredNodes(t *testing.T) {
 	b.follow("#list tr:last-child a")
 	b.until(`document.querySelectorAll("#timeline tbody tr").length == 300`)
 	b.behold("large-run")
+}
+
+// usesTheMouse drags the graph by a node, which must not open it, and zooms.
+func usesTheMouse(b *browser) {
+	at, err := inPage[struct{ X, Y float64 }](b, `(window.scrolled = canvas.scrollTop, window.width = canvas.scrollHeight,
+		(box => ({X: box.left + 20, Y: box.top + 20}))(document.querySelector(".node.warn").getBoundingClientRect()))`)
+	b.check(err)
+	b.do(
+		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at.X, at.Y),
+		chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, at.X, at.Y, chromedp.ButtonLeft, chromedp.ClickCount(1)),
+		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at.X, at.Y-60, chromedp.ButtonLeft),
+		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, at.X, at.Y-60, chromedp.ButtonLeft, chromedp.ClickCount(1)),
+	)
+	b.until(`Math.abs(canvas.scrollTop - scrolled - 60) < 2`)
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseWheel, at.X, at.Y, chromedp.ButtonModifiers(kb.ModifierCtrl),
+		func(wheel *input.DispatchMouseEventParams) { wheel.DeltaX, wheel.DeltaY = 1, -100 }))
+	b.until(`canvas.scrollHeight > 1.2 * width`)
 }
 
 func (b *browser) search(text string) {

@@ -1,8 +1,8 @@
 // Package console serves the pages that people use in a browser.
 //
 // Pages are rendered on the server from what the store has, always masked, and
-// showing one never starts Terraform or takes a deployment's lock. They work
-// without JavaScript, which only keeps them current and drives the graph. The
+// showing one never starts Terraform or takes a deployment's lock. Changes are plain
+// forms; JavaScript only keeps pages current, applies filters and drives the graph. The
 // package keeps nothing in memory, so any server of a store can answer any request.
 package console
 

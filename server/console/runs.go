@@ -71,6 +71,11 @@ type runPage struct {
 	Earlier, LatestLog string
 }
 
+// Ticking reports whether the page changes by itself: the run goes on, or its report may be yet to be stored.
+func (p runPage) Ticking() bool {
+	return p.Status.Active() || p.Report == nil && time.Since(p.Ended) < 10*time.Second
+}
+
 func (v *visit) execution() (engine.Summary, error) { return v.Engine.Summary(v.r.PathValue("run")) }
 
 func (v *visit) runPage() error {
