@@ -16,7 +16,7 @@ import (
 	"runtime"
 
 	"github.com/gofrs/flock"
-	_ "github.com/mattn/go-sqlite3" // the driver
+	"github.com/mattn/go-sqlite3"
 	"golang.org/x/sys/unix"
 )
 
@@ -179,8 +179,13 @@ func createPrivate(path string) error {
 
 func fileURL(path string) string { return "file:" + (&url.URL{Path: path}).EscapedPath() }
 
+// durableDriver is SQLite with a setting that no option of its address gives.
+const durableDriver = "durable-sqlite3"
+
+func init() { sql.Register(durableDriver, &sqlite3.SQLiteDriver{ConnectHook: syncFully}) }
+
 func connect(path, options string) (*sql.DB, error) {
-	return sql.Open("sqlite3", fileURL(path)+
+	return sql.Open(durableDriver, fileURL(path)+
 		"?_journal_mode=WAL&_busy_timeout=60000&_foreign_keys=on&_synchronous=FULL&_stmt_cache_size=32"+options)
 }
 

@@ -243,3 +243,16 @@ func TestBadRestoreLeavesNoStore(t *testing.T) {
 	}
 	refused(t, restore(backup, withKey(placeIn(t, home), keyIn(dir))), "already holds a store")
 }
+
+// SQLite and its driver both pass over a setting that they do not know.
+func TestSQLiteTakesTheSettingsThatMakeAWriteLast(t *testing.T) {
+	onlyOnSQLite(t)
+	s := openIn(t, t.TempDir())
+	for name, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "fullfsync": "1", "foreign_keys": "1", "busy_timeout": "60000"} {
+		got, err := one(s.writer, nil, column[string], `PRAGMA `+name)
+		must(t, err)
+		if got != want {
+			t.Errorf("%s is %s, want %s", name, got, want)
+		}
+	}
+}
