@@ -35,6 +35,7 @@
 //	block [-yes] [OLD=NEW...]      run its next shell block with placeholders filled in; -yes agrees to each question
 //	save LANGUAGE FILE [OLD=NEW...]   write its next block in that language to a file
 //	shown                    assert that stdout holds its next block of text
+//	job CODE FILE JOB        run the shell steps of a GitHub Actions job, taking ${{ a.b }} from $a_b
 //	await FILE               wait until a file exists
 //	spawn [-tty] JOB PROGRAM ...   start a program, on a pseudo-terminal if asked
 //	expect JOB PATTERN       wait until its output, after the last match, matches

@@ -63,7 +63,7 @@ func runScripts(t *testing.T, topic, engine string, remote bool) {
 			"providers": takes(0, useOwnProviders), "gocache": takes(0, shareGoCache),
 			"server": takes(0, startServer), "remote": takes(0, goRemote), "request": takes(3, request), "certificate": takes(0, writeCertificate),
 			"receiver": takes(0, startReceiver),
-			"page":     takes(1, openPage), "block": takes(0, runBlock), "save": takes(2, saveBlock), "shown": takes(0, expectShown),
+			"page":     takes(1, openPage), "job": takes(3, runJob), "block": takes(0, runBlock), "save": takes(2, saveBlock), "shown": takes(0, expectShown),
 			"registry": takes(2, serveRegistry), "hangup": takes(1, hangUp), "reap": takes(2, reap),
 		}),
 	})
