@@ -2,6 +2,7 @@ package plugins
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -107,6 +108,9 @@ type FinalError struct{ Err error }
 func (e *FinalError) Error() string { return e.Err.Error() }
 
 func (e *FinalError) Unwrap() error { return e.Err }
+
+// Finalf is [fmt.Errorf] for a [FinalError].
+func Finalf(format string, args ...any) error { return &FinalError{Err: fmt.Errorf(format, args...)} }
 
 // RetryError is an operation's own request to be run again.
 type RetryError struct {

@@ -40,7 +40,7 @@ var turn sync.Mutex
 func run(op *plugins.Operation, tasks map[string]func(*ledger) error) error {
 	task, known := tasks[op.Task]
 	if !known {
-		return finalf("the task %q is not supported", op.Task)
+		return plugins.Finalf("the task %q is not supported", op.Task)
 	}
 	turn.Lock()
 	defer turn.Unlock()
@@ -70,9 +70,5 @@ func integer(settings value.Value, key string, fallback int) (int, error) {
 	if n, ok := number.AsInt(); ok {
 		return n, nil
 	}
-	return 0, finalf("%s must be an integer, not %s", key, setting)
-}
-
-func finalf(format string, args ...any) error {
-	return &plugins.FinalError{Err: fmt.Errorf(format, args...)}
+	return 0, plugins.Finalf("%s must be an integer, not %s", key, setting)
 }

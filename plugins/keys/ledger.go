@@ -78,9 +78,9 @@ func (l *ledger) publish(items []item, reuse string) error {
 			missing = append(missing, i)
 		case content == i.Content || l.owns(i):
 		case i.Secret != "":
-			return finalf("%s already exists; set %s to use it, or choose another name", i, reuse)
+			return plugins.Finalf("%s already exists; set %s to use it, or choose another name", i, reuse)
 		default:
-			return finalf("%s already exists, and is not overwritten; remove it or choose another path", i)
+			return plugins.Finalf("%s already exists, and is not overwritten; remove it or choose another path", i)
 		}
 	}
 	for _, i := range missing {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
 )
 
 const minLength, defaultLength, maxLength = 6, 8, 4096
@@ -18,7 +19,7 @@ func createPassword(l *ledger) error {
 	}
 	name, reuse := node.Get("secret_name").Text(), node.Get("use_secret_if_exists").IsTrue()
 	if reuse && name == "" {
-		return finalf("use_secret_if_exists needs a secret_name")
+		return plugins.Finalf("use_secret_if_exists needs a secret_name")
 	}
 	// A deployment's work directory is named by its id.
 	deploymentID := filepath.Base(filepath.Dir(l.op.Instance.Dir))
@@ -52,7 +53,7 @@ func generatePassword(node value.Value) (string, error) {
 		return "", err
 	}
 	if length < minLength || length > maxLength {
-		return "", finalf("length must be from %d to %d, not %d", minLength, maxLength, length)
+		return "", plugins.Finalf("length must be from %d to %d, not %d", minLength, maxLength, length)
 	}
 	var seed [32]byte
 	rand.Read(seed[:])
@@ -74,16 +75,16 @@ func generatePassword(node value.Value) (string, error) {
 		case err != nil:
 			return "", err
 		case least < -1:
-			return "", finalf("%s must be a count, or -1 for none, not %d", group.name, least)
+			return "", plugins.Finalf("%s must be a count, or -1 for none, not %d", group.name, least)
 		case least > length-len(password):
-			return "", finalf("uppercase, lowercase, digits and symbols add up to more than the length %d", length)
+			return "", plugins.Finalf("uppercase, lowercase, digits and symbols add up to more than the length %d", length)
 		case least >= 0:
 			alphabet += group.characters
 			draw(group.characters, least)
 		}
 	}
 	if alphabet == "" {
-		return "", finalf("uppercase, lowercase, digits and symbols are all -1, which leaves no characters")
+		return "", plugins.Finalf("uppercase, lowercase, digits and symbols are all -1, which leaves no characters")
 	}
 	draw(alphabet, length-len(password))
 	random.Shuffle(length, func(i, j int) { password[i], password[j] = password[j], password[i] })

@@ -58,17 +58,17 @@ func readKeyRequest(op *plugins.Operation, deploymentID string) (r keyRequest, e
 func (r keyRequest) check(config value.Value) error {
 	switch algorithm := config.Get("algorithm").Text(); {
 	case algorithm != "" && !strings.EqualFold(algorithm, "RSA"):
-		return finalf("the algorithm %s is not supported; use RSA", algorithm)
+		return plugins.Finalf("the algorithm %s is not supported; use RSA", algorithm)
 	case config.Get("openssh_format").Text() == "false":
-		return finalf("openssh_format cannot be false; the public key has no other format")
+		return plugins.Finalf("openssh_format cannot be false; the public key has no other format")
 	case r.bits < minBits || r.bits > maxBits:
-		return finalf("bits must be from %d to %d, not %d", minBits, maxBits, r.bits)
+		return plugins.Finalf("bits must be from %d to %d, not %d", minBits, maxBits, r.bits)
 	case r.reuse && !r.useStore:
-		return finalf("use_secrets_if_exist needs use_secret_store")
+		return plugins.Finalf("use_secrets_if_exist needs use_secret_store")
 	case !r.useStore && r.privatePath == "" && !r.exportPrivate:
-		return finalf("the private key would be kept nowhere; set use_secret_store or private_key_path")
+		return plugins.Finalf("the private key would be kept nowhere; set use_secret_store or private_key_path")
 	case r.privatePath != "" && r.privatePath == r.publicPath:
-		return finalf("private_key_path and public_key_path name the same file")
+		return plugins.Finalf("private_key_path and public_key_path name the same file")
 	}
 	return nil
 }
@@ -138,7 +138,7 @@ func (r keyRequest) material(l *ledger) (private, public string, err error) {
 			return private, public, err
 		}
 		if hasPrivate && private != l.Private || hasPublic && public != l.Public {
-			return "", "", finalf("only one of the secrets %s_private and %[1]s_public exists; create the other, or delete it", r.name)
+			return "", "", plugins.Finalf("only one of the secrets %s_private and %[1]s_public exists; create the other, or delete it", r.name)
 		}
 	}
 	if l.Private == "" {

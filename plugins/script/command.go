@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/child"
 )
 
@@ -29,7 +30,7 @@ type process struct {
 
 func readProcess(settings value.Value) (process, error) {
 	if !settings.IsEmpty() && settings.Kind() != value.KindMap {
-		return process{}, finalf("the input process must be a map, not %s", settings.Kind())
+		return process{}, plugins.Finalf("the input process must be a map, not %s", settings.Kind())
 	}
 	kinds := map[string]value.Kind{
 		"env": value.KindMap, "args": value.KindList, "cwd": value.KindString, "command_prefix": value.KindString,
@@ -37,7 +38,7 @@ func readProcess(settings value.Value) (process, error) {
 	}
 	for key, setting := range settings.Entries() {
 		if kind, known := kinds[key]; known && !setting.IsNull() && setting.Kind() != kind {
-			return process{}, finalf("process.%s must be %s, not %s", key, kind, setting.Kind())
+			return process{}, plugins.Finalf("process.%s must be %s, not %s", key, kind, setting.Kind())
 		}
 	}
 	isOn := func(key string) bool { return settings.Get(key).IsNull() || settings.Get(key).IsTrue() }
@@ -124,7 +125,7 @@ func (r *runner) environment(variables value.Value, socket string) ([]string, er
 	for name, variable := range variables.Entries() {
 		text := variableText(variable)
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(text, "\x00") {
-			return nil, finalf("the input %q cannot be an environment variable, whose name holds no \"=\" and whose value no NUL", name)
+			return nil, plugins.Finalf("the input %q cannot be an environment variable, whose name holds no \"=\" and whose value no NUL", name)
 		}
 		env = append(env, name+"="+text)
 	}
@@ -170,10 +171,10 @@ func spacedJSON(v value.Value) string {
 func explainStart(err error, command child.Command) error {
 	switch {
 	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
-		return finalf("its interpreter %s is not installed", command.Args[0])
+		return plugins.Finalf("its interpreter %s is not installed", command.Args[0])
 	case errors.Is(err, syscall.E2BIG):
 		name, _, _ := strings.Cut(slices.MaxFunc(command.Env, func(a, b string) int { return len(a) - len(b) }), "=")
-		return finalf("%s is too large for an environment variable; make it a property, and read it with ctx", name)
+		return plugins.Finalf("%s is too large for an environment variable; make it a property, and read it with ctx", name)
 	}
 	return err
 }

@@ -33,7 +33,7 @@ func (r *runner) load(ctx context.Context, op *plugins.Operation) (script, error
 	s := script{process: settings}
 	switch {
 	case (name == "") == (inline == ""):
-		return s, finalf("a script needs exactly one of the inputs script_path and script_source")
+		return s, plugins.Finalf("a script needs exactly one of the inputs script_path and script_source")
 	case name != "":
 		s.label, s.file = source.Redact(name), fileName(name)
 		s.content, err = r.read(ctx, op, name)
@@ -81,7 +81,7 @@ func (r *runner) readBundled(op *plugins.Operation, name string) ([]byte, error)
 	}
 	content, err := fs.ReadFile(tree.FS(op.Keeper), path.Clean(name))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) {
-		return nil, finalf("the blueprint has no file %s; paths start at the main blueprint file's directory and stay inside it", name)
+		return nil, plugins.Finalf("the blueprint has no file %s; paths start at the main blueprint file's directory and stay inside it", name)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the blueprint's files: %w", err)

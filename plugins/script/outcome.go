@@ -38,7 +38,7 @@ func (o *outcome) decide(exit error) error {
 
 func (o *outcome) settle(verdict error) error {
 	if o.settled {
-		o.verdict = finalf("a script may use only one of abort-operation, retry-operation and returns, and only once")
+		o.verdict = plugins.Finalf("a script may use only one of abort-operation, retry-operation and returns, and only once")
 		return o.verdict
 	}
 	o.settled, o.verdict = true, verdict
@@ -53,7 +53,7 @@ func (o *outcome) abort(c call) (value.Value, error) {
 	if err != nil {
 		return value.Null(), err
 	}
-	return value.Null(), o.settle(finalf("%s", cmp.Or(args.Get("message").Text(), "the script aborted the operation")))
+	return value.Null(), o.settle(plugins.Finalf("%s", cmp.Or(args.Get("message").Text(), "the script aborted the operation")))
 }
 
 func (o *outcome) retry(c call) (value.Value, error) {
@@ -94,7 +94,7 @@ func (o *outcome) raised(c call) (value.Value, error) {
 	}
 	o.exception = retry
 	if c.args[0].Text() == "final" {
-		o.exception = finalf("%s", retry.Message)
+		o.exception = plugins.Finalf("%s", retry.Message)
 	}
 	return value.Null(), nil
 }

@@ -54,7 +54,7 @@ func (r *runner) Close() error { return r.workspace.remove() }
 
 func (r *runner) Run(ctx context.Context, op *plugins.Operation) (plugins.Result, error) {
 	if op.Task != runTask {
-		return plugins.Result{}, finalf("the script plugin has no task %q; its only one is %s", op.Task, runTask)
+		return plugins.Result{}, plugins.Finalf("the script plugin has no task %q; its only one is %s", op.Task, runTask)
 	}
 	script, err := r.load(ctx, op)
 	if err != nil {
@@ -101,10 +101,6 @@ func (s *session) run(ctx context.Context, script script, command child.Command)
 		return nil
 	}
 	return fmt.Errorf("%s failed: %w%s", script.label, explainStart(err, command), tail.String())
-}
-
-func finalf(format string, args ...any) error {
-	return &plugins.FinalError{Err: fmt.Errorf(format, args...)}
 }
 
 func isStopped(err error) bool {

@@ -31,7 +31,7 @@ func (n *node) begin() (*plan, error) {
 	p := &plan{found: n.record.Result}
 	switch {
 	case n.record.live() && n.record.Type != n.today.Type:
-		return nil, finalf("the node still has its resource of type %s; uninstall it, or give the new node another id", n.record.Type)
+		return nil, plugins.Finalf("the node still has its resource of type %s; uninstall it, or give the new node another id", n.record.Type)
 	case n.record.Type != n.today.Type || n.record.Result == nil:
 		p.absent, p.found, p.Reasons = true, nil, []string{"it is not applied yet"}
 	case n.record.Status == refused:
@@ -176,7 +176,7 @@ func (n *node) checkStatus(ctx context.Context) error {
 	case n.record.Type == DataType:
 		return nil
 	case n.record.Status != created:
-		return finalf("the resource has not been created")
+		return plugins.Finalf("the resource has not been created")
 	}
 	found, err := n.read(ctx, n.record.definition)
 	if err == nil && found == nil {

@@ -8,7 +8,6 @@ package scripted
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/terrace/terrace/plugins"
@@ -75,7 +74,7 @@ func (r *runner) Run(ctx context.Context, op *plugins.Operation) (plugins.Result
 		"resource.check_status": n.checkStatus,
 	}[op.Task]
 	if !known {
-		return n.result, finalf("the scripted plugin has no task %q", op.Task)
+		return n.result, plugins.Finalf("the scripted plugin has no task %q", op.Task)
 	}
 	var err error
 	if n.today, err = define(op); err != nil {
@@ -93,7 +92,3 @@ func (r *runner) Run(ctx context.Context, op *plugins.Operation) (plugins.Result
 }
 
 func (n *node) warn(message string) { n.op.Log(plugins.Warn, message) }
-
-func finalf(format string, args ...any) error {
-	return &plugins.FinalError{Err: fmt.Errorf(format, args...)}
-}

@@ -54,7 +54,7 @@ func (n *node) timeout() (time.Duration, error) {
 	number, err := value.Number(given.Text())
 	seconds, _ := number.AsFloat()
 	if err != nil || seconds < 0 || seconds > math.MaxInt32 {
-		return 0, finalf("timeout is %s, not a number of seconds", given)
+		return 0, plugins.Finalf("timeout is %s, not a number of seconds", given)
 	}
 	return time.Duration(seconds * float64(time.Second)), nil
 }
