@@ -101,12 +101,11 @@ func (d *Directory) fetch(ctx context.Context, fetcher source.Fetcher, address s
 	if err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(d.Path)
-	if _, missing := os.Stat(filepath.Join(d.Path, subdir, d.MainFile)); missing != nil && len(entries) == 1 {
-		d.Path = filepath.Join(d.Path, entries[0].Name())
+	if _, missing := os.Stat(filepath.Join(d.Path, subdir, d.MainFile)); missing != nil {
+		d.Path = filepath.Join(d.Path, source.Wrapper(os.DirFS(d.Path)))
 	}
 	d.Path = filepath.Join(d.Path, subdir)
-	return err
+	return nil
 }
 
 // settle makes the main file's own directory the root, and names the blueprint after it.
