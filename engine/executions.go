@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -52,6 +53,23 @@ func (e *Engine) Executions(deploymentID string) ([]Execution, error) {
 	return convert(stored, executionFrom), err
 }
 
+// ExecutionPage returns a page of executions, masked, and how many match in all.
+func (e *Engine) ExecutionPage(query store.ExecutionQuery, detailed bool) (_ []Execution, total int, err error) {
+	var deploymentID string
+	if ids := query.Matching["deployment_id"]; len(ids) == 1 {
+		deploymentID = ids[0]
+	}
+	if err := cmp.Or(e.checkDeploymentFilter(deploymentID), e.buryDead(deploymentID)); err != nil {
+		return nil, 0, err
+	}
+	stored, total, err := e.store.ExecutionPage(query)
+	page, detail := convert(stored, executionFrom), e.detailer(Masked)
+	for at := 0; detailed && at < len(page) && err == nil; at++ {
+		page[at].ExecutionDetails, err = detail(stored[at])
+	}
+	return page, total, err
+}
+
 func (e *Engine) checkDeploymentFilter(id string) error {
 	if id == "" {
 		return nil
@@ -66,20 +84,57 @@ func (e *Engine) Execution(c Choice, visibility Visibility) (Execution, error) {
 	if err != nil {
 		return Execution{}, err
 	}
-	asked, err := requestOf(stored)
-	if err != nil {
-		return Execution{}, err
-	}
-	parameters := value.Map()
-	if asked.Workflow != nil {
-		parameters = asked.Workflow.Parameters
-	}
-	show, err := e.viewer(stored.DeploymentID, visibility)
 	execution := executionFrom(stored)
-	execution.ExecutionDetails = &ExecutionDetails{
-		BlueprintID: stored.BlueprintID, EndedAt: Time(stored.EndedAt), Error: stored.Error, Parameters: show(markPasswords(parameters)),
-	}
+	execution.ExecutionDetails, err = e.detailer(visibility)(stored)
 	return execution, err
+}
+
+// detailer returns what gives executions' details. It reads a deployment's secrets at most once, and only if there is text to mask.
+func (e *Engine) detailer(visibility Visibility) func(store.Execution) (*ExecutionDetails, error) {
+	viewer := remembering(func(id string) (func(value.Value) value.Value, error) { return e.viewer(id, visibility) })
+	masker := remembering(e.masker)
+	return func(x store.Execution) (*ExecutionDetails, error) {
+		asked, err := requestOf(x)
+		if err != nil {
+			return nil, err
+		}
+		details := &ExecutionDetails{BlueprintID: x.BlueprintID, EndedAt: Time(x.EndedAt), Parameters: value.Map()}
+		if asked.Workflow != nil {
+			details.Parameters = markPasswords(asked.Workflow.Parameters)
+		}
+		if details.Parameters.HasSensitive() || len(details.Parameters.Sensitive().SensitiveTexts()) > 0 {
+			show, err := viewer(x.DeploymentID)
+			if err != nil {
+				return nil, err
+			}
+			details.Parameters = show(details.Parameters)
+		}
+		if x.Error != "" {
+			// A text can turn out to be a secret after the run has ended.
+			mask, err := masker(x.DeploymentID)
+			if err != nil {
+				return nil, err
+			}
+			details.Error = mask(x.Error)
+		}
+		return details, nil
+	}
+}
+
+// remembering returns read with a memory of what it has read, for one goroutine.
+func remembering[T any](read func(id string) (T, error)) func(string) (T, error) {
+	known := map[string]T{}
+	return func(id string) (T, error) {
+		found, ok := known[id]
+		if ok {
+			return found, nil
+		}
+		found, err := read(id)
+		if err == nil {
+			known[id] = found
+		}
+		return found, err
+	}
 }
 
 // markPasswords marks the likes of a source's password, which is secret before any run has seen it.

@@ -41,11 +41,9 @@ func (e *Engine) Summary(executionID string) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	mask, err := e.masker(stored.DeploymentID)
 	summary := summaryFrom(stored)
 	summary.ExecutionDetails = full.ExecutionDetails
-	summary.Error = mask(stored.Error)
-	return summary, err
+	return summary, nil
 }
 
 // History lists executions, newest first.

@@ -157,20 +157,26 @@ func (e *Engine) choose(c Choice, suits func(store.Execution) bool) (store.Execu
 	if _, err := e.store.Deployment(c.DeploymentID); err != nil {
 		return store.Execution{}, e.suggestDeployment(err)
 	}
-	executions, err := e.store.Executions(c.DeploymentID)
-	if err != nil {
-		return store.Execution{}, err
-	}
-	executions = slices.DeleteFunc(executions, store.Execution.Routine)
-	for _, execution := range slices.Backward(executions) {
-		if suits(execution) {
-			return execution, nil
+	return e.latest(c.DeploymentID, suits)
+}
+
+// latest reads a deployment's history from its end, and only as far as it must.
+func (e *Engine) latest(deploymentID string, suits func(store.Execution) bool) (last store.Execution, _ error) {
+	for page := (store.Recent{DeploymentID: deploymentID, Limit: 8}); ; page.Skip, page.Limit = page.Skip+page.Limit, page.Limit*4 {
+		executions, err := e.store.RecentExecutions(page)
+		if at := slices.IndexFunc(executions, suits); at >= 0 {
+			return executions[at], nil
+		}
+		if page.Skip == 0 && len(executions) > 0 {
+			last = executions[0]
+		}
+		if err == nil && last.ID == "" {
+			err = fmt.Errorf("deployment %q has no executions", deploymentID)
+		}
+		if err != nil || len(executions) < page.Limit {
+			return last, err
 		}
 	}
-	if len(executions) == 0 {
-		return store.Execution{}, fmt.Errorf("deployment %q has no executions", c.DeploymentID)
-	}
-	return executions[len(executions)-1], nil
 }
 
 // Cancel asks an execution's own process to end it at a level of cancelling, and returns at once.

@@ -3,7 +3,10 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
@@ -37,7 +40,34 @@ func (rows Rows) Having(field string, texts []string) (Rows, error) {
 	if err := rows.check(field); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(rows, func(row value.Value) bool { return !slices.Contains(texts, row.Get(field).Text()) }), nil
+	return slices.DeleteFunc(rows, func(row value.Value) bool {
+		cell := row.Get(field)
+		// Python spells a boolean with a capital.
+		return !slices.ContainsFunc(texts, func(text string) bool {
+			return text == cell.Text() || cell.Kind() == value.KindBool && strings.EqualFold(text, cell.Text())
+		})
+	}), nil
+}
+
+// Between keeps the rows in which a time lies between two others, of which either may be empty. One without a zone is in UTC.
+func (rows Rows) Between(field, from, to string) (Rows, error) {
+	var bounds [2]string
+	for at, text := range []string{from, to} {
+		moment, err := time.Parse(time.RFC3339, text)
+		if err != nil {
+			moment, err = time.Parse("2006-01-02T15:04:05", text)
+		}
+		if bounds[at] = Time(moment).String(); err != nil && text != "" {
+			return nil, fmt.Errorf("%q is not a time such as 2024-01-02T03:04:05Z", text)
+		}
+	}
+	if err := rows.check(field); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(rows, func(row value.Value) bool {
+		cell := row.Get(field)
+		return cell.IsNull() || cell.Text() < bounds[0] || to != "" && cell.Text() > bounds[1]
+	}), nil
 }
 
 // Sort orders the rows by a field, or leaves their order for "", and then reverses them if asked.

@@ -142,8 +142,10 @@ func (m *Mux) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if _, pattern := m.mux.Handler(r); pattern == "" {
 		if _, err := m.identify(Route{}, r); err != nil {
 			challenge(w, r, err)
-			return
+		} else {
+			WriteFault(w, r, &engine.Fault{Code: engine.CodeNotFound, Message: "there is no route " + r.Method + " " + r.URL.EscapedPath()})
 		}
+		return
 	}
 	m.mux.ServeHTTP(w, r)
 }

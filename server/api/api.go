@@ -64,7 +64,8 @@ func (a *API) config() huma.Config {
 				"basic":  {Type: "http", Scheme: "basic", Description: "The password is a token, and the user is ignored."},
 			}},
 		},
-		Formats: map[string]huma.Format{"application/json": huma.DefaultJSONFormat}, DefaultFormat: "application/json",
+		Formats:       map[string]huma.Format{"application/json": {Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: readBody}},
+		DefaultFormat: "application/json",
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -224,7 +226,7 @@ func (v *conversation) listen(r *runs.Run) {
 		if wsjson.Read(v.present, v.conn, &reply) != nil {
 			return
 		}
-		if reply.Cancel != "" {
+		if slices.Contains(slices.Collect(maps.Values(CancelActions())), reply.Cancel) {
 			r.Cancel(reply.Cancel)
 		}
 		v.mu.Lock()

@@ -79,11 +79,7 @@ type Evaluated struct {
 // The routes of deployments.
 var (
 	ListDeployments = Route[ByBlueprint, Page[engine.Deployment]]{
-		Pattern: "GET /deployments", Role: access.Viewer, Summary: "List the deployments",
-		serve: func(c Call, in ByBlueprint) (Page[engine.Deployment], error) {
-			items, err := c.Engine.Deployments(in.BlueprintID)
-			return paged(c, in, items, err)
-		},
+		Pattern: "GET /deployments", Role: access.Viewer, Summary: "List the deployments", serve: listDeployments,
 	}
 	GetDeployment = Route[NamedReveal, engine.DeploymentDetails]{
 		Pattern: "GET /deployments/{id}", Role: access.Viewer, Summary: "Get a deployment with its inputs and workflows",
@@ -145,6 +141,23 @@ var (
 		},
 	}
 )
+
+// listDeployments reads each deployment in full only if _include asks for a field that needs it.
+func listDeployments(c Call, in ByBlueprint) (Page[engine.Deployment], error) {
+	items, err := c.Engine.Deployments(in.BlueprintID)
+	isDetail := func(field string) bool {
+		return slices.Contains([]string{"description", "inputs", "workflows", "outputs", "capabilities"}, field)
+	}
+	if !slices.ContainsFunc(in.included(), isDetail) {
+		return paged(c, in, items, err)
+	}
+	details := make([]engine.DeploymentDetails, len(items))
+	for at := 0; at < len(items) && err == nil; at++ {
+		details[at], err = c.Engine.Describe(items[at].ID, engine.Masked)
+	}
+	page, err := paged(c, in, details, err)
+	return Page[engine.Deployment]{narrowed: page.narrowed, Metadata: page.Metadata}, err
+}
 
 // evaluate returns the values, and fills in the rest.
 func (e *Evaluated) evaluate(c Call, in NamedReveal, read func(string, engine.Visibility) (value.Value, error)) (value.Value, error) {

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine"
@@ -32,12 +35,17 @@ type ManagerExecution struct {
 	engine.Execution
 	// StatusDisplay is the status as commands show it.
 	StatusDisplay store.Status `json:"status_display"`
+	// IsSystem is always false.
+	IsSystem bool `json:"is_system_workflow"`
 }
 
+// terminated is Cloudify's word for [store.Completed].
+const terminated = "terminated"
+
 func managerExecution(x engine.Execution, err error) (ManagerExecution, error) {
-	shown := ManagerExecution{x, x.Status}
+	shown := ManagerExecution{Execution: x, StatusDisplay: x.Status}
 	if x.Status == store.Completed {
-		shown.Status = "terminated"
+		shown.Status = terminated
 	}
 	return shown, err
 }
@@ -67,9 +75,18 @@ type ChosenReveal struct {
 // ExecutionAction is the input of [ActOnExecution].
 type ExecutionAction struct {
 	Chosen
-	Body struct {
-		Action string `json:"action" enum:"cancel,force-cancel,kill,resume,force-resume"`
-	}
+	Body Acting
+}
+
+// Acting cancels or resumes an execution.
+type Acting struct {
+	Action string `json:"action" enum:"cancel,force-cancel,kill,resume,force-resume"`
+}
+
+// ExecutionListing is the input of [ListExecutions].
+type ExecutionListing struct {
+	ByDeployment
+	Brief bool `query:"brief" doc:"Leave out blueprint_id, ended_at, error and parameters, which is quicker."`
 }
 
 // CancelActions returns the actions that cancel, each with its level.
@@ -104,16 +121,8 @@ type Starting struct {
 
 // The routes of executions.
 var (
-	ListExecutions = Route[ByDeployment, Page[ManagerExecution]]{
-		Pattern: "GET /executions", Role: access.Viewer, Summary: "List executions, oldest first",
-		serve: func(c Call, in ByDeployment) (Page[ManagerExecution], error) {
-			found, err := c.Engine.Executions(in.DeploymentID)
-			items := make([]ManagerExecution, len(found))
-			for at, x := range found {
-				items[at], _ = managerExecution(x, nil)
-			}
-			return paged(c, in, items, err)
-		},
+	ListExecutions = Route[ExecutionListing, Page[ManagerExecution]]{
+		Pattern: "GET /executions", Role: access.Viewer, Summary: "List executions, oldest first", serve: listExecutions,
 	}
 	GetExecution = Route[ChosenReveal, ManagerExecution]{
 		Pattern: "GET /executions/{id}", Role: access.Viewer, Summary: "Get an execution",
@@ -135,6 +144,55 @@ var (
 		},
 	}
 )
+
+// listExecutions leaves to the store all that it can do, since the history may be long.
+func listExecutions(c Call, in ExecutionListing) (Page[ManagerExecution], error) {
+	filters, err := c.filters(in)
+	if err != nil {
+		return Page[ManagerExecution]{}, err
+	}
+	query, whole := executionQuery(in.listing(), filters)
+	if in.DeploymentID != "" {
+		query.Matching["deployment_id"] = []string{in.DeploymentID}
+	}
+	found, total, err := c.Engine.ExecutionPage(query, !in.Brief)
+	items := make([]ManagerExecution, len(found))
+	for at, x := range found {
+		items[at], _ = managerExecution(x, nil)
+	}
+	if !whole || err != nil {
+		return paged(c, in, items, err)
+	}
+	return pageFrom(items, total, in.listing())
+}
+
+// executionQuery reports whether the query is the whole of what was asked. If not, it only narrows the list.
+func executionQuery(asked Listing, filters url.Values) (query store.ExecutionQuery, whole bool) {
+	matched, sorted := store.ExecutionColumns()
+	query = store.ExecutionQuery{Matching: map[string][]string{}, Limit: Everything().listing().Size}
+	if slices.ContainsFunc(filters["is_system_workflow"], func(text string) bool { return strings.EqualFold(text, "false") }) {
+		delete(filters, "is_system_workflow")
+	}
+	for _, name := range matched {
+		if filters.Has(name) {
+			query.Matching[name] = filters[name]
+		}
+	}
+	if slices.Contains(filters["status"], terminated) {
+		query.Matching["status"] = append(filters["status"], string(store.Completed))
+	}
+	var field string
+	var descending bool
+	if len(asked.Sort) == 1 {
+		if field, descending = sortKey(asked.Sort[0]); slices.Contains(sorted, field) {
+			asked.Sort = nil
+		}
+	}
+	if whole = len(query.Matching) == len(filters) && !asked.choosesOrOrders(); whole {
+		query.SortBy, query.Descending, query.Skip, query.Limit = field, descending, asked.Offset, asked.Size
+	}
+	return query, whole
+}
 
 func startExecution(c Call, in With[Starting]) (ManagerExecution, error) {
 	asked := in.Body

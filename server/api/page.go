@@ -2,27 +2,11 @@ package api
 
 import (
 	"encoding/json"
-	"maps"
-	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine"
 )
-
-// Listing holds the parameters of every list. Any other that is not a route's own filters by the field of its name.
-type Listing struct {
-	Offset  int    `query:"_offset" minimum:"0"`
-	Size    int    `query:"_size" minimum:"0" default:"1000"`
-	Sort    string `query:"_sort" doc:"A field, after a minus for descending order."`
-	Include string `query:"_include" doc:"The fields to give, separated by commas."`
-}
-
-// Everything is the listing of a whole list.
-func Everything() Listing { return Listing{Size: 1<<31 - 1} }
-
-func (l Listing) listing() Listing { return l }
 
 // Page is a part of a list.
 type Page[T any] struct {
@@ -55,38 +39,48 @@ type pageOf[T any] struct {
 }
 
 // paged returns the part of a route's items that its request asks for.
-func paged[T any](c Call, in interface{ listing() Listing }, items []T, err error) (page Page[T], _ error) {
+func paged[T any](c Call, in listInput, items []T, err error) (Page[T], error) {
 	if err != nil {
-		return page, err
+		return Page[T]{}, err
 	}
-	asked, filters := in.listing(), c.Request.URL.Query()
-	maps.DeleteFunc(filters, func(name string, _ []string) bool { return strings.HasPrefix(name, "_") })
-	for _, field := range reflect.VisibleFields(reflect.TypeOf(in)) {
-		name, _, _ := strings.Cut(field.Tag.Get("query"), ",")
-		delete(filters, name)
+	filters, err := c.filters(in)
+	if err != nil {
+		return Page[T]{}, err
 	}
-	counts := &page.Metadata.Pagination
-	counts.Size, counts.Offset, counts.Total = asked.Size, asked.Offset, len(items)
-	if len(filters) == 0 && asked.Sort == "" && asked.Include == "" {
-		page.Items = cut(items, asked)
+	asked := in.listing()
+	if len(filters) == 0 && !asked.choosesOrOrders() {
+		return pageFrom(cut(items, asked), len(items), asked)
+	}
+	rows, err := engine.RowsOf(items)
+	if err == nil {
+		rows, err = asked.choose(rows, filters)
+	}
+	return Page[T]{narrowed: narrow(cut(rows, asked), asked), Metadata: metadataOf(len(rows), asked)}, err
+}
+
+// pageFrom returns the page of items that have been chosen already.
+func pageFrom[T any](items []T, total int, asked Listing) (Page[T], error) {
+	page := Page[T]{Items: items, Metadata: metadataOf(total, asked)}
+	if len(asked.included()) == 0 {
 		return page, nil
 	}
 	rows, err := engine.RowsOf(items)
-	for name, texts := range filters {
-		if err == nil {
-			rows, err = rows.Having(name, texts)
-		}
-	}
-	if field, descending := strings.CutPrefix(asked.Sort, "-"); err == nil {
-		err = rows.Sort(strings.TrimSpace(field), descending) // a plus in a query is a space
-	}
-	counts.Total, page.narrowed = len(rows), append([]value.Value{}, cut(rows, asked)...)
-	if included := strings.Split(asked.Include, ","); asked.Include != "" {
-		for at, row := range page.narrowed {
-			page.narrowed[at] = row.Without(slices.DeleteFunc(slices.Clone(row.Keys()), func(key string) bool { return slices.Contains(included, key) })...)
-		}
-	}
+	page.narrowed = narrow(rows, asked)
 	return page, err
+}
+
+func metadataOf(total int, asked Listing) (m Metadata) {
+	m.Pagination.Total, m.Pagination.Size, m.Pagination.Offset = total, asked.Size, asked.Offset
+	return m
+}
+
+func narrow(rows []value.Value, asked Listing) []value.Value {
+	narrowed, included := make([]value.Value, len(rows)), asked.included()
+	for at, row := range rows {
+		wanted := func(key string) bool { return len(included) == 0 || slices.Contains(included, key) }
+		narrowed[at] = row.Without(slices.DeleteFunc(slices.Clone(row.Keys()), wanted)...)
+	}
+	return narrowed
 }
 
 func cut[T any](items []T, asked Listing) []T {

@@ -23,7 +23,7 @@ func execution(x api.ManagerExecution, err error) (engine.Execution, error) {
 
 // Executions calls [engine.Engine.Executions] on the server.
 func (c *Client) Executions(deploymentID string) ([]engine.Execution, error) {
-	found, err := list(c, api.ListExecutions, allIn(deploymentID))
+	found, err := list(c, api.ListExecutions, api.ExecutionListing{ByDeployment: allIn(deploymentID), Brief: true})
 	executions := make([]engine.Execution, len(found))
 	for at, x := range found {
 		executions[at], _ = execution(x, nil)
