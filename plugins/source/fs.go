@@ -17,6 +17,15 @@ import (
 // follows links that stay inside, and is safe for concurrent use if blobs is.
 func (t Tree) FS(blobs plugins.Blobs) fs.FS { return treeFS{t, blobs} }
 
+// Wrapper returns the directory in which an archive holds all its files, or "." if they are not in one.
+// Callers look there for what they do not find at the top.
+func Wrapper(files fs.FS) string {
+	if entries, _ := fs.ReadDir(files, "."); len(entries) == 1 && !entries[0].Type().IsRegular() { // what cannot be read has none
+		return entries[0].Name()
+	}
+	return "."
+}
+
 type treeFS struct {
 	tree  Tree
 	blobs plugins.Blobs

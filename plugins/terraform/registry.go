@@ -59,8 +59,8 @@ func (s *session) keepPackage(dir, moduleDir string, from settings.Source) (reco
 	top := path.Join(workdir.DataDir, "modules", registryCall)
 	_, subdir, _ := strings.Cut(from.Location, "//")
 	// An archive's one top directory has the version in its name, which must not move the module.
-	if entries, _ := os.ReadDir(filepath.Join(dir, top)); len(entries) == 1 && moduleDir != path.Join(top, subdir) {
-		top = path.Join(top, entries[0].Name())
+	if moduleDir != path.Join(top, subdir) {
+		top = path.Join(top, source.Wrapper(os.DirFS(filepath.Join(dir, top))))
 	}
 	root, err := filepath.Rel(top, moduleDir)
 	if err != nil {

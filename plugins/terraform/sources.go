@@ -121,8 +121,8 @@ func findRoot(files fs.FS, dir string, from settings.Source) (top, root string, 
 	if config.HasConfig(files, root) {
 		return ".", root, nil
 	}
-	if entries, _ := fs.ReadDir(files, "."); len(entries) == 1 && config.HasConfig(files, path.Join(entries[0].Name(), root)) {
-		return entries[0].Name(), root, nil
+	if top = source.Wrapper(files); config.HasConfig(files, path.Join(top, root)) {
+		return top, root, nil
 	}
 	problem := "the source " + source.Redact(from.Location) + " holds no .tf file"
 	if from.Path != "." {
