@@ -17,7 +17,8 @@ func (e *evaluator) readDeployment(function string, arguments []value.Value) (va
 	case "get_env":
 		text, ok := e.runtime.Env(first)
 		if !ok {
-			return value.Null(), problemf("export it before running", "the environment variable %s is not set", first)
+			return value.Null(), problemf("export it where the run happens, which through a server is the server; a secret can come from your side",
+				"the environment variable %s is not set", first)
 		}
 		return value.String(text).Sensitive(), nil
 	case "get_capability":

@@ -16,6 +16,7 @@ import (
 
 // Batch is what the runs of one command on several deployments know of each other. The zero value is ready for use.
 type Batch struct {
+	targets []Target
 	// planned holds, by id, each deployment as its plan has left it in memory.
 	planned sync.Map
 	// differing holds the ids of the deployments that are not as they were earlier.
@@ -25,8 +26,7 @@ type Batch struct {
 // fresh returns a deployment, in memory, in which the instances that needed
 // chooses are as their own backends have them now. It reports whether it read any.
 func (e *Engine) fresh(id string, needed func(*deploy.Deployment) deploy.Set, control Control) (_ *deploy.Deployment, observed bool, err error) {
-	t := e.newTurn(id, "a reading of its states", Control{Signals: control.Signals, Batch: control.Batch, check: control.check})
-	t.preview = true
+	t := e.newReading(id, control)
 	d, err := t.current(control.Signals.Interrupt, Target{DeploymentID: id})
 	if err != nil {
 		return nil, false, err

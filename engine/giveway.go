@@ -72,9 +72,18 @@ func (t *turn) checkUntilWanted(repair bool) (*run.Report, error) {
 	return t.run(d, asked, func(r *run.Run) error { return t.perform(r, asked) })
 }
 
-// try takes the deployment's lock unless it is in use. A watch's check does not count as a use.
+// try takes the deployment's lock unless it is in use. Neither a watch's check nor a reading counts as a use.
 func (t *turn) try(holder string) (*lock.Lock, error) {
 	e, id := t.engine, t.execution.DeploymentID
+	if t.control.readings == 0 {
+		defer t.leaveGate()
+	}
+	// The gate comes before the check's lock, here as below, so that no two wait for each other.
+	if t.control.readings > 0 || t.control.check != "" {
+		if err := t.passGate(); err != nil {
+			return nil, err
+		}
+	}
 	if t.control.check != "" {
 		var err error
 		if t.checking, err = e.locks.Try(checkLock(id), t.control.check); err != nil {
@@ -84,6 +93,9 @@ func (t *turn) try(holder string) (*lock.Lock, error) {
 	held, err := e.locks.Try(deploymentLock(id), holder)
 	if !is[*lock.HeldError](err) || t.control.check != "" || t.control.Queue {
 		return held, err
+	}
+	if err := t.passGate(); err != nil {
+		return nil, err
 	}
 	release, err := e.displaceCheck(t.control.Signals.Stop, id, t.control.Observer.Event)
 	if err != nil {

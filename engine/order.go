@@ -62,7 +62,7 @@ func (e *Engine) Perform(ctx context.Context, order Order, control Control) (out
 	if err != nil {
 		return []Outcome{{Err: err}}
 	}
-	control.Batch = new(Batch)
+	control.Batch = &Batch{targets: order.Targets}
 	failed := map[string]bool{}
 	for _, d := range deployments {
 		var ended Outcome

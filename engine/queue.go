@@ -12,9 +12,7 @@ import (
 // queue waits for the deployment's lock, behind the executions that were queued first.
 func (t *turn) queue(holder, behind string) (*lock.Lock, error) {
 	e, id, stop := t.engine, t.execution.DeploymentID, t.control.Signals.Stop
-	if observe := t.control.Observer.Event; observe != nil {
-		observe(store.Event{Time: time.Now(), Kind: run.WorkflowStage, Message: "waiting for " + behind})
-	}
+	t.announceWait(behind)
 	if _, err := e.store.Deployment(id); err == nil && !t.preview && t.execution.StartedAt.IsZero() {
 		if err := t.record(func(*store.Tx) error { return nil }); err != nil {
 			return nil, err
@@ -39,6 +37,12 @@ func (t *turn) queue(holder, behind string) (*lock.Lock, error) {
 		err = run.ErrCancelled
 	}
 	return held, err
+}
+
+func (t *turn) announceWait(behind string) {
+	if observe := t.control.Observer.Event; observe != nil {
+		observe(store.Event{Time: time.Now(), Kind: run.WorkflowStage, Message: "waiting for " + behind})
+	}
 }
 
 // ahead returns the id of a live execution that waits in front of this one, or "".

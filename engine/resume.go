@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/store"
@@ -38,6 +37,8 @@ func (e *Engine) Resume(resume Resume, control Control) (*run.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	resume.ResetOperations = resume.ResetOperations || control.Options.ResetOperations
+	control.Options.ResetOperations = resume.ResetOperations
 	t := &turn{engine: e, control: control, execution: execution}
 	return t.take(func() (*run.Report, error) {
 		asked, err := e.checkResume(execution.ID, resume)
@@ -100,8 +101,7 @@ func (e *Engine) checkResume(id string, resume Resume) (request, error) {
 		return request{}, err
 	}
 	if len(unsafe) > 0 && !resume.ResetOperations {
-		return request{}, fmt.Errorf("these operations were in flight, and may have done part of their work: %s; "+
-			"to run them again, pass --reset-operations", strings.Join(unsafe, "; "))
+		return request{}, errInFlight(unsafe)
 	}
 	return requestOf(execution)
 }

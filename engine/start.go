@@ -118,10 +118,13 @@ func (e *Engine) Uninstall(deploymentID string, call Invocation, control Control
 		if err != nil {
 			return nil, err
 		}
-		// Its files may have nodes that others applied. Broken files must not keep it from being removed.
+		// Its files may have nodes that others applied. Broken files must not keep it from ever being removed.
 		declared, unreadable := t.current(control.Signals.Interrupt, Target{DeploymentID: deploymentID})
 		if unreadable == nil {
 			d = declared
+		} else if !call.Force && len(d.Where(func(i *deploy.Instance) bool { return i.Facts().Shared })) > 0 {
+			return nil, fmt.Errorf("%w\nthose files may have modules that others built on these; mend them, "+
+				"or pass --force to remove the nodes that this store knows", unreadable)
 		}
 		asked, err := e.check(d, call)
 		if err != nil {

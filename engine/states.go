@@ -92,7 +92,7 @@ func (e *Engine) RunTask(target Target, task NodeTask, control Control) (returne
 			return nil, fmt.Errorf("node %q has guards (protect, check_destroy or plan_checks), which this command would bypass; use terrace apply", i.NodeID)
 		}
 		return t.run(d, request{}, func(r *run.Run) (err error) {
-			returned, err = workflow.Task(r, i, task.Task, task.Inputs)
+			returned, err = workflow.Task(r, i, task.Task, task.Inputs, task.Unreviewed)
 			return err
 		})
 	})

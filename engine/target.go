@@ -184,6 +184,9 @@ func (s shift) announce(r *run.Run) {
 		hidden[input.Name] = input.Hidden
 	}
 	was, is := s.before.Bound.Inputs, s.Definition.Bound.Inputs
+	if was.Equal(is) {
+		return
+	}
 	untried := s.untriedSettings()
 	for name := range value.Merge(was, is).Entries() {
 		switch {
@@ -198,15 +201,25 @@ func (s shift) announce(r *run.Run) {
 }
 
 // untriedSettings returns what modules are given in places where they have had no
-// value before. Nothing tells yet whether a module takes these for sensitive.
+// value before, or with a source that may have changed. Nothing tells yet whether
+// a module takes these for sensitive.
 func (s shift) untriedSettings() value.Value {
 	var untried []value.Value
-	for _, setting := range pendingSettings(s.Deployment) {
-		if setting.Before.IsEmpty() || setting.Before.Kind() != setting.After.Kind() {
-			untried = append(untried, setting.After)
+	for i := range s.Where(isWantedModule) {
+		pending := pendingIn(i)
+		rewritten := len(pending) > 0 && !s.keepsCode(i)
+		for _, setting := range pending {
+			if rewritten || setting.Before.IsEmpty() || setting.Before.Kind() != setting.After.Kind() {
+				untried = append(untried, setting.After)
+			}
 		}
 	}
 	return value.List(untried...).Revealed()
+}
+
+func (s shift) keepsCode(i *deploy.Instance) bool {
+	code := s.Code(i.Wanted)
+	return code != "" && code == s.Code(i.AsInstalled())
 }
 
 func holdsAnyOf(whole, parts value.Value) bool {

@@ -34,6 +34,8 @@ type Control struct {
 	admit    func(*store.Tx, store.Execution) error
 	// check is the execution of the watch's check that the run is, or is part of.
 	check string
+	// readings counts the readings of states that the run is, or is part of.
+	readings int
 }
 
 // request is what an execution was asked to do; at most one of its pointers is set. It is a stored format.
@@ -56,6 +58,8 @@ type turn struct {
 	held *lock.Lock
 	// checking is the [checkLock] of a turn that gives way to others.
 	checking *lock.Lock
+	// gate is the [readingLock], which a reading keeps for as long as it has the deployment.
+	gate *lock.Lock
 	// preview makes the run one of which nothing is stored.
 	preview bool
 	// followed lists the state changes that the run has dealt with.
@@ -125,6 +129,7 @@ func (t *turn) take(work func() (*run.Report, error)) (report *run.Report, err e
 	if t.checking != nil {
 		_ = t.checking.Release()
 	}
+	t.leaveGate()
 	return report, err
 }
 
@@ -195,6 +200,9 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 	e := t.engine
 	doubts, err := e.doubtsOf(d.ID, t.execution.ID)
 	if err != nil {
+		return nil, err
+	}
+	if err := t.refuseRepeats(d, asked); err != nil {
 		return nil, err
 	}
 	asked.Options, t.execution.BlueprintID = t.control.Options, d.BlueprintID

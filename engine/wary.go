@@ -25,12 +25,18 @@ func (e *Engine) concealed(d *deploy.Deployment) (*conceal.Set, error) {
 
 // pendingSettings returns the settings of modules that differ from those that they were applied with.
 func pendingSettings(d *deploy.Deployment) (pending []run.Attribute) {
-	for i := range d.Where(func(i *deploy.Instance) bool { return i.Wanted != nil && i.Wanted.Traits.Previews() }) {
-		applied := value.Null()
-		if facts := i.Facts(); facts.Live && facts.Applied != nil {
-			applied = facts.Applied.Node.Properties.Raw()
-		}
-		pending = append(pending, run.Compare("", applied, i.Wanted.Node.Properties.Raw())...)
+	for i := range d.Where(isWantedModule) {
+		pending = append(pending, pendingIn(i)...)
 	}
 	return pending
+}
+
+func isWantedModule(i *deploy.Instance) bool { return i.Wanted != nil && i.Wanted.Traits.Previews() }
+
+func pendingIn(i *deploy.Instance) []run.Attribute {
+	applied := value.Null()
+	if facts := i.Facts(); facts.Live && facts.Applied != nil {
+		applied = facts.Applied.Node.Properties.Raw()
+	}
+	return run.Compare("", applied, i.Wanted.Node.Properties.Raw())
 }

@@ -69,6 +69,8 @@ type Execution struct {
 	// Kill is closed when children must be killed. It follows the cancelling of
 	// an operation's context, which only asks them to stop.
 	Kill <-chan struct{}
+	// ResetOperations is handed on by an operation that runs workflows of its own.
+	ResetOperations bool
 }
 
 // Runner runs one execution's operations. Different instances' run at once.
@@ -118,6 +120,8 @@ type Traits struct {
 	// Footprint, if set, digests those of a blueprint's files that count as the
 	// node's source. What only a deployment could resolve is unknown.
 	Footprint func(blobs Blobs, tree string, properties value.Value) (string, error)
+	// Code, if set, digests all of the node's source, or returns "" if only fetching it would tell.
+	Code func(blobs Blobs, tree string, properties value.Value) string
 	// HasState marks a node that stands for real resources. It is removed from
 	// its [Record] whenever it has one, and never reinstalled unasked.
 	HasState bool

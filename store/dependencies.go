@@ -25,6 +25,12 @@ func (s *Store) Providers(consumerID, cause string) ([]string, error) {
 		`SELECT provider_id FROM dependencies WHERE consumer_id = $1 AND cause = $2 ORDER BY provider_id`, consumerID, cause)
 }
 
+// ProvidersBy returns the ids of the deployments that a consumer depends on for any cause that starts with prefix.
+func (s *Store) ProvidersBy(consumerID, prefix string) ([]string, error) {
+	return all(s.readers, column[string],
+		`SELECT DISTINCT provider_id FROM dependencies WHERE consumer_id = $1 AND cause LIKE $2 ORDER BY provider_id`, consumerID, prefix+"%")
+}
+
 // Consumers returns the ids of the deployments that depend on a provider.
 func (s *Store) Consumers(providerID string) ([]string, error) {
 	return all(s.readers, column[string],

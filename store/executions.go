@@ -138,11 +138,17 @@ func (s *Store) ExecutionStatus(id string) (Status, error) {
 
 // LastCutShort returns the deployment's execution that last ended with a step still running.
 func (s *Store) LastCutShort(deploymentID string) (Execution, error) {
-	return one(s.readers, &NotFoundError{"unfinished execution of deployment", deploymentID}, s.scanExecution, selectExecutions+`
-		WHERE deployment_id = $1 AND ended_at IS NOT NULL
-		AND EXISTS (SELECT 1 FROM journal WHERE execution_id = executions.id AND journal.status = 'running')
-		ORDER BY ended_at DESC LIMIT 1`, deploymentID)
+	return one(s.readers, &NotFoundError{"unfinished execution of deployment", deploymentID}, s.scanExecution,
+		selectCutShort+` ORDER BY ended_at DESC LIMIT 1`, deploymentID)
 }
+
+// CutShort lists a deployment's executions that ended with an operation still running.
+func (s *Store) CutShort(deploymentID string) ([]Execution, error) {
+	return all(s.readers, s.scanExecution, selectCutShort+` ORDER BY ended_at`, deploymentID)
+}
+
+const selectCutShort = selectExecutions + ` WHERE deployment_id = $1 AND ended_at IS NOT NULL
+	AND EXISTS (SELECT 1 FROM journal WHERE execution_id = executions.id AND journal.status = 'running')`
 
 // ExecutionsEndedAfter lists the other executions of an execution's deployment that ended later than it did.
 func (s *Store) ExecutionsEndedAfter(e Execution) ([]Execution, error) {

@@ -64,7 +64,8 @@ func (a *app) config() (config engine.Config, err error) {
 	environ := slices.DeleteFunc(os.Environ(), a.isPrivate)
 	config.Plugins = []plugins.Plugin{
 		terraform.New(terraform.Config{
-			Executable: executable, CacheDir: cacheDir(config), SharedStore: config.StoreURL != "", Fetcher: config.Fetcher, Environ: environ,
+			Executable: executable, CacheDir: cacheDir(config), Fetcher: config.Fetcher, Environ: environ,
+			SharedStore: config.StoreURL != "", Serving: a.serving,
 			Terminal: &terraform.Terminal{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr},
 			Daemon:   a.daemonCommand(executable, environ, config),
 		}),

@@ -96,7 +96,6 @@ modules are planned again, after any Terraform that is still running has ended.`
 		Example: example("executions resume -d dev"),
 	}
 	flags.registerChanging(cmd)
-	cmd.Flags().BoolVar(&resume.ResetOperations, "reset-operations", false, "also run again the scripts that were in flight")
 	return a.onExecution(cmd, func(e service, choice engine.Choice) error {
 		resume.Choice, resume.AutoApprove = choice, flags.autoApprove
 		order := engine.Order{Action: engine.ActionResume, Resume: resume}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/terrace/terrace/cmd/terrace/starter"
 	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/engine/run"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -26,20 +27,32 @@ input for each variable that a module requires. An existing file is never replac
 			if err := os.MkdirAll(dir, 0o777); err != nil {
 				return err
 			}
-			text, nodes, err := starter.Blueprint(os.DirFS(dir))
+			draft, err := starter.Blueprint(os.DirFS(dir))
 			if err != nil {
 				return err
 			}
 			path := filepath.Join(dir, deploy.DefaultMainFile)
-			if err := writeNew(path, text); err != nil {
+			if err := writeNew(path, draft.Text); err != nil {
 				return err
 			}
 			return done(a, struct {
 				File  string   `json:"file"`
 				Nodes []string `json:"nodes"`
-			}{path, nodes}, fmt.Sprintf("wrote %s with %s; look it over, then run: terrace plan %[1]s", path, count(len(nodes), "node")))
+			}{path, draft.Nodes}, nextSteps(path, draft))
 		},
 	}
+}
+
+func nextSteps(path string, draft starter.Draft) string {
+	steps := fmt.Sprintf("wrote %s with %s\n", path, count(len(draft.Nodes), "node"))
+	if len(draft.Unlocated) > 0 {
+		steps += "say where the state is of " + run.Enumerate(draft.Unlocated) + ", as the comments show\n"
+	}
+	steps += "look it over, then run: terrace plan " + path
+	if len(draft.Inputs) > 0 {
+		steps += " -i NAME=VALUE, for " + run.Enumerate(draft.Inputs)
+	}
+	return steps
 }
 
 func writeNew(path string, data []byte) error {

@@ -113,12 +113,10 @@ func (c *call) invoke(invocation engine.Invocation) (*run.Report, error) {
 // within runs work on the other deployment as a part of this operation: its log and
 // its plans come here, and a cancel of this execution reaches it at the same level.
 func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Report, error) {
-	lineage, err := c.lineage()
+	mutual, err := c.mayAwaitUs()
 	if err != nil {
 		return nil, err
 	}
-	// This deployment and its owners are busy until this operation ends.
-	mayWait := !slices.Contains(lineage, c.other())
 	signals, done := run.NewSignals(), make(chan struct{})
 	defer close(done)
 	for level, raised := range map[store.Status]<-chan struct{}{
@@ -133,11 +131,11 @@ func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Repo
 		}()
 	}
 	report, err := work(engine.Control{
-		Options: run.Options{Attributes: c.Detailed}, Signals: signals, Queue: mayWait,
+		Options: run.Options{Attributes: c.Detailed, ResetOperations: c.execution.ResetOperations}, Signals: signals, Queue: !mutual,
 		Observer: run.Observer{Event: c.relay, Review: c.review},
 	})
-	if _, busy := errors.AsType[*engine.BusyError](err); busy && !mayWait {
-		return nil, final(fmt.Errorf("cannot run a workflow on deployment %s, which is this one or its owner, and is busy", c.other()))
+	if _, busy := errors.AsType[*engine.BusyError](err); busy && mutual {
+		return nil, final(fmt.Errorf("cannot run a workflow on deployment %s, which is busy and may be waiting for this one", c.other()))
 	}
 	if err != nil {
 		return report, fmt.Errorf("deployment %s: %w%s", c.other(), err, report.ErrorDetails())

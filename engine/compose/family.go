@@ -31,6 +31,34 @@ func (c *call) lineage() ([]string, error) {
 	return ids, nil
 }
 
+// mayAwaitUs reports whether the other deployment is this one or an owner, which are busy until this
+// operation ends, or can run a workflow on one of them, directly or not. Waiting for it might never end.
+func (c *call) mayAwaitUs() (bool, error) {
+	lineage, err := c.lineage()
+	if err != nil {
+		return false, err
+	}
+	seen := map[string]bool{}
+	for reached := []string{c.other()}; len(reached) > 0; reached = reached[1:] {
+		id := reached[0]
+		if slices.Contains(lineage, id) {
+			return true, nil
+		}
+		if seen[id] {
+			continue
+		}
+		seen[id] = true
+		for _, cause := range []string{sharedCausePrefix, deploy.ComponentCause} {
+			providers, err := c.engine.Store().ProvidersBy(id, cause)
+			if err != nil {
+				return false, err
+			}
+			reached = append(reached, providers...)
+		}
+	}
+	return false, nil
+}
+
 func labelled(labels []store.Label, key string) string {
 	if at := slices.IndexFunc(labels, func(label store.Label) bool { return label.Key == key }); at >= 0 {
 		return labels[at].Value

@@ -4,7 +4,9 @@ import (
 	"github.com/terrace/terrace/engine"
 )
 
-func (c *call) sharedCause() string { return "shared resource " + c.Instance.ID }
+const sharedCausePrefix = "shared resource "
+
+func (c *call) sharedCause() string { return sharedCausePrefix + c.Instance.ID }
 
 func (c *call) connect() error {
 	if err := c.Instance.Unresolved; err != nil {

@@ -40,6 +40,14 @@ func sameSurroundings(a, b *blueprint.Node) bool {
 		a.Guards.CheckDestroy == b.Guards.CheckDestroy && slices.Equal(a.Guards.PlanChecks, b.Guards.PlanChecks)
 }
 
+// Code identifies the source of a view's node, or is empty if that cannot be told without a run.
+func (d *Deployment) Code(view *View) string {
+	if view.Traits.Code == nil {
+		return ""
+	}
+	return view.Traits.Code(d.catalog.Store, view.Definition.Revision.TreeOf(view.Node.Origin), view.Node.Properties.Static())
+}
+
 // fileDigests identifies the files that nodes use, and keeps the first error.
 type fileDigests struct {
 	catalog *Catalog

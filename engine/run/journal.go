@@ -2,6 +2,7 @@ package run
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/store"
@@ -69,6 +70,15 @@ func InDoubt(journal []store.JournalEntry, available deploy.Plugins) (all, unsaf
 		}
 	}
 	return all, unsafe
+}
+
+// SplitStep returns the instance of an operation's step, and the operation with any link, whatever its phase.
+func SplitStep(step string) (instanceID, operation string) {
+	instanceID, operation, _ = strings.Cut(step, " ")
+	if at := strings.LastIndex(operation, " in "); at >= 0 {
+		operation = operation[:at]
+	}
+	return instanceID, operation
 }
 
 func (r *Run) note(entry store.JournalEntry) error {

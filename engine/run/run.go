@@ -38,6 +38,8 @@ type Options struct {
 	RetryInterval *time.Duration `json:"retry_interval,omitempty"`
 	// Interactive lets the run put questions to [Observer.Ask].
 	Interactive bool `json:"interactive,omitempty"`
+	// ResetOperations lets the scripts that an earlier run left in flight run again.
+	ResetOperations bool `json:"reset_operations,omitempty"`
 	// Attributes adds each change's attributes to the report.
 	Attributes    bool `json:"attributes,omitempty"`
 	ShowSensitive bool `json:"-"`
@@ -236,6 +238,7 @@ func (r *Run) describeExecution() plugins.Execution {
 		ID: r.Execution.ID, WorkflowID: r.Execution.WorkflowID,
 		DeploymentID: r.Deployment.ID, BlueprintID: r.Deployment.BlueprintID,
 		Dir: filepath.Join(r.WorkDir, r.Deployment.ID), Stop: r.Signals.Stop.Done(), Kill: r.Signals.Kill.Done(),
+		ResetOperations: r.Options.ResetOperations,
 	}
 }
 

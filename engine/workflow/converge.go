@@ -20,6 +20,8 @@ type Convergence struct {
 	OnlyChanged bool `json:"only_changed,omitempty"`
 	// Prune removes the instances that have left the blueprint.
 	Prune bool `json:"prune,omitempty"`
+	// Heirs, if set, finds the other deployments' nodes that may have taken over from those that have left.
+	Heirs Heirs `json:"-"`
 	// OnlyAdded installs just what an update has added, not all that is missing.
 	OnlyAdded bool `json:"only_added,omitempty"`
 
@@ -84,6 +86,9 @@ func (c *converger) choose() (leaving deploy.Set, err error) {
 	if err := c.findRemains(affected); err != nil {
 		return nil, err
 	}
+	if err := c.handOver(); err != nil {
+		return nil, err
+	}
 	selected, err := c.Filter.Select(c.d)
 	if err != nil {
 		return nil, err
@@ -97,6 +102,7 @@ func (c *converger) choose() (leaving deploy.Set, err error) {
 			c.run.Skip(i, reason)
 		} else if c.run.Note(i, func(*run.NodeReport) {}); wanted(i) {
 			c.scope[i] = true
+			c.noteRenaming(i)
 		} else {
 			leaving[i] = true
 		}
@@ -114,6 +120,12 @@ func (c *converger) choose() (leaving deploy.Set, err error) {
 		c.run.Update(i, func(facts *deploy.Facts) { facts.Runtime = run.Unforeseeable() })
 	}
 	return leaving, nil
+}
+
+func (c *converger) noteRenaming(i *deploy.Instance) {
+	if was := i.AsInstalled().Node.ID; was == i.Wanted.Node.RenamedFrom {
+		c.run.Note(i, func(report *run.NodeReport) { report.Notes = append(report.Notes, "renamed from "+was) })
+	}
 }
 
 // checkChoice makes the refusals that must come before anything is touched.

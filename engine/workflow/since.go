@@ -44,7 +44,7 @@ func (c *converger) findRemains(affected deploy.Set) error {
 	for i := range remains {
 		exists := i.Facts().Observed
 		if owner := owners[i.Facts().Location]; exists && owner != nil {
-			c.run.Announce("%s has left the blueprint, and its state now belongs to %s", i.NodeID, owner.NodeID)
+			c.announceHeir(i, owner.NodeID)
 			exists = false
 		}
 		view := i.AsInstalled()

@@ -9,10 +9,11 @@ import (
 )
 
 // Task runs a plugin's task on one instance that the plugin keeps state for, and returns its value.
-func Task(r *run.Run, i *deploy.Instance, task string, inputs value.Value) (returned value.Value, err error) {
+// A task that applies the instance's configuration needs its upstream's values as they are now.
+func Task(r *run.Run, i *deploy.Instance, task string, inputs value.Value, applies bool) (returned value.Value, err error) {
 	f := newFlow(r)
 	// The task may be what mends a backend, so an upstream that cannot be read leaves the stored values in force.
-	if err := f.observeUpstream(deploy.Set{i: true}); run.Withheld(err) {
+	if err := f.observeUpstream(deploy.Set{i: true}); run.Withheld(err) || err != nil && applies {
 		return returned, err
 	} else if err != nil {
 		r.Warn("using stored values for what could not be read: " + err.Error())

@@ -120,10 +120,22 @@ func (s *session) planRemoval(ctx context.Context, inputs value.Value) (*plan, e
 	if err := s.guard(); err != nil {
 		return nil, err
 	}
-	if s.changedElsewhere() {
-		s.op.Log(plugins.Warn, "its state was changed elsewhere, and it is removed with the source and inputs that were last applied here")
+	if err := s.refuseOutdatedRecord(); err != nil {
+		return nil, err
 	}
 	return s.makePlan(ctx, true)
+}
+
+// refuseOutdatedRecord keeps what someone else has applied from being removed with our settings.
+// At another endpoint its objects would look deleted, and be dropped from the state while they exist.
+func (s *session) refuseOutdatedRecord() error {
+	if !s.changedElsewhere() || s.record.Place.Writing || !s.work.state.HasObjects() {
+		return nil
+	}
+	return final(fmt.Errorf("its state was changed elsewhere, perhaps with another source or inputs than were last applied here, "+
+		"so removing it could leave resources behind\n"+
+		"to take the current files and inputs: terrace adopt [FILE] -d %s --node-ids %s\nif those that this store has are still right: %s",
+		s.execution.DeploymentID, s.op.Instance.NodeID, s.howTo("execute_operation", "operation=terraform.adopt")))
 }
 
 func (s *session) openForRemoval(ctx context.Context, m *module, inputs value.Value) error {

@@ -68,6 +68,22 @@ func (f *footprints) of(blobs plugins.Blobs, id string, properties value.Value) 
 	return own + hex.EncodeToString(digest.Sum(nil)), err
 }
 
+// code implements [plugins.Traits.Code].
+func (f *footprints) code(blobs plugins.Blobs, id string, properties value.Value) string {
+	from, err := settings.ParseSource(settings.Normalize(properties))
+	switch {
+	case err != nil || from.Contents == "" && !from.IsBundled():
+		return ""
+	case from.Contents != "":
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(from.Contents)))
+	}
+	digest, err := f.of(blobs, id, properties)
+	if err != nil {
+		return ""
+	}
+	return digest
+}
+
 // bundledFootprint identifies a source that is among the blueprint's files. The root is set if it is a directory.
 func bundledFootprint(tree source.Tree, files fs.FS, from settings.Source, flat value.Value) (root, digest string, err error) {
 	if !from.IsBundled() {

@@ -24,8 +24,11 @@ func describe(p record.Place) string {
 }
 
 func (c Config) inStore() string {
-	if c.SharedStore {
+	switch {
+	case c.SharedStore:
 		return "in terrace's shared store"
+	case c.Serving:
+		return "in the server's store"
 	}
 	return "in terrace's store on this machine; give it a backend if this machine is temporary"
 }

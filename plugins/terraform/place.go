@@ -77,6 +77,26 @@ func (w *work) getenv(name string) string {
 	return ""
 }
 
+// usualStates returns where, below the root module, Terraform may have kept the module's state.
+// A new module that names no workspace may have been run in any.
+func (s *session) usualStates(m *module) []string {
+	workspace := path.Join(workdir.WorkspacesDir, m.settings.Workspace, workdir.StateFile)
+	if s.record.Current() != nil || m.settings.Workspace != settings.DefaultWorkspace || m.mayHaveBackend() {
+		return []string{workdir.StateFile, workspace}
+	}
+	return append([]string{workdir.StateFile, workspace}, workspaceStates(m.tree.FS(s.op.Keeper), m.Source.Root)...)
+}
+
+// workspaceStates returns the states of a root module's local workspaces, by their paths from it.
+func workspaceStates(files fs.FS, root string) []string {
+	below, err := fs.Sub(files, root)
+	if err != nil {
+		return nil
+	}
+	names, _ := fs.Glob(below, path.Join(workdir.WorkspacesDir, "*", workdir.StateFile)) // the pattern is sound
+	return names
+}
+
 // refuseSourceState fails if the source has a state where Terraform would look
 // for one. What is recorded was checked when it was new.
 func (s *session) refuseSourceState(m *module, names ...string) error {
@@ -143,6 +163,9 @@ func (s *session) readStateFile(ctx context.Context) error {
 		}
 	}
 	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return final(fmt.Errorf("state_file: %w; if another store has taken it over, run there, or move the state to a backend with migrate_state; "+
+			"to build the module anew, remove state_file", err))
 	case err != nil:
 		return final(fmt.Errorf("state_file: %w", err))
 	case given.Lineage == w.state.Lineage:

@@ -65,6 +65,8 @@ type Config struct {
 	Terminal *Terminal
 	// SharedStore says that the store outlives this machine.
 	SharedStore bool
+	// Serving says that the store is a server's, and not on the machine of whoever asks.
+	Serving bool
 	// Daemon serves the states of a terraform.Backend node.
 	Daemon daemon.Command
 }
@@ -73,12 +75,13 @@ type Config struct {
 func New(config Config) plugins.Plugin {
 	const workflows = "cloudify_tf.workflows."
 	sources := []string{"source", "source_path"}
+	files := new(footprints)
 	return plugins.Plugin{
 		Name: "tf",
 		Traits: map[string]plugins.Traits{
 			ModuleType: {
 				PreviewTask: PreviewTask, ObserveTask: ObserveTask, AdoptTask: AdoptTask, FollowTask: followTask, OwnBackend: ownBackend,
-				HasState: true, OrderedByReferences: true, Inspect: inspect, Footprint: new(footprints).of,
+				HasState: true, OrderedByReferences: true, Inspect: inspect, Footprint: files.of, Code: files.code,
 			},
 			daemon.NodeType: {ReviveTask: daemon.ReviveTask},
 		},
@@ -128,6 +131,10 @@ type RootModule struct {
 	Dir       string
 	Variables []Variable
 	Outputs   []string
+	// WorkspaceStates lists the states of its local workspaces, by their paths from Dir.
+	WorkspaceStates []string
+	// BareBackend is the kind of its backend, if the block leaves every setting to init.
+	BareBackend string
 }
 
 // Variable is a declared input variable.
@@ -142,7 +149,14 @@ func FindRootModules(files fs.FS) ([]RootModule, error) {
 		for at, v := range m.Variables {
 			m.Variables[at].Required = v.Required && !slices.Contains(automatic, v.Name)
 		}
-		roots = append(roots, RootModule{Dir: m.Dir, Variables: m.Variables, Outputs: m.Outputs})
+		root := RootModule{Dir: m.Dir, Variables: m.Variables, Outputs: m.Outputs}
+		switch {
+		case m.Backend.Kind == "" || m.Backend.Kind == "local":
+			root.WorkspaceStates = workspaceStates(files, m.Dir)
+		case m.Backend.Text == "" && m.Backend.Kind != "cloud":
+			root.BareBackend = m.Backend.Kind
+		}
+		roots = append(roots, root)
 	}
 	return roots, err
 }

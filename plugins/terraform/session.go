@@ -138,6 +138,8 @@ func (s *session) changing(ctx context.Context, overwrite bool, command func() e
 	// A mere look at a state that has gone wrong must not make the record accept it.
 	if moved {
 		s.record.Place = w.place()
+	} else if !s.changedElsewhere() {
+		s.record.Place.Writing = false
 	}
 	return change{err: err, known: true, moved: moved, added: unsaved || w.state.Gained(before)}
 }
@@ -150,6 +152,7 @@ func (s *session) beginChange(ctx context.Context, overwrite bool) error {
 	if !s.record.Place.HasObjects || s.record.Applied == nil && s.record.Partial == nil {
 		s.record.Place = w.place()
 	}
+	s.record.Place.Writing = s.record.Place.Writing || !s.changedElsewhere()
 	if err := s.record.Save(s.op.Keeper); err != nil {
 		return err
 	}

@@ -194,7 +194,8 @@ func (s *session) command(ctx context.Context) error {
 			err = s.checkLocation()
 		}
 	}
-	if err != nil && s.record.Current() != nil && ctx.Err() == nil {
+	// A plan or an apply of the old configuration would pass for one of today's.
+	if err != nil && s.record.Current() != nil && ctx.Err() == nil && args[0] != "plan" && args[0] != "apply" {
 		s.op.Log(plugins.Warn, "using the configuration that was last applied, since today's cannot be: "+err.Error())
 		err = s.openUnguarded(ctx)
 	}

@@ -83,8 +83,7 @@ func (s *session) openWith(ctx context.Context, m *module, generated record.Gene
 			s.work = nil
 		}
 	}()
-	stateFiles := []string{workdir.StateFile, path.Join(workdir.WorkspacesDir, m.settings.Workspace, workdir.StateFile)}
-	if err := s.refuseSourceState(m, stateFiles...); err != nil {
+	if err := s.refuseSourceState(m, s.usualStates(m)...); err != nil {
 		return err
 	}
 	if err := s.setUp(ctx, m, generated); err != nil {

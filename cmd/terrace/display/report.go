@@ -2,6 +2,8 @@ package display
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -107,8 +109,32 @@ func labels(nodes []run.NodeReport) []string {
 	return names
 }
 
+// mostSkipsListed is how many nodes may be skipped for one reason and still get a line each.
+const mostSkipsListed = 5
+
+// foldSkips puts one entry, at the end, in place of many nodes that were skipped for the same reason.
+func foldSkips(nodes []run.NodeReport) []run.NodeReport {
+	foldable := func(node run.NodeReport) bool { return node.Status == run.Skipped && len(detailsOf(node, true)) == 0 }
+	skipped := map[string][]string{}
+	for at, name := range labels(nodes) {
+		if node := nodes[at]; foldable(node) {
+			skipped[node.Reason] = append(skipped[node.Reason], name)
+		}
+	}
+	maps.DeleteFunc(skipped, func(_ string, names []string) bool { return len(names) <= mostSkipsListed })
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(node run.NodeReport) bool { return foldable(node) && skipped[node.Reason] != nil })
+	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
+		name := fmt.Sprintf("%d nodes", len(skipped[reason]))
+		nodes = append(nodes, run.NodeReport{
+			NodeID: name, InstanceID: name, Status: run.Skipped, Reason: reason, Notes: []string{run.Enumerate(skipped[reason])},
+		})
+	}
+	return nodes
+}
+
 // tree writes a line for each node and, with details, its changes below it.
 func (s *Screen) tree(nodes []run.NodeReport, details bool) {
+	nodes = foldSkips(nodes)
 	names := labels(nodes)
 	var nameWidth, statusWidth int
 	for at, node := range nodes {

@@ -24,13 +24,23 @@ const sample = `  # No root module was found, so here is one to start from.
         }
 `
 
-// Blueprint returns the text of a blueprint for files, and the ids of its nodes.
-func Blueprint(files fs.FS) (text []byte, ids []string, err error) {
+// Draft is a first blueprint.
+type Draft struct {
+	Text []byte
+	// Nodes and Inputs list what it declares. Every input is required.
+	Nodes, Inputs []string
+	// Unlocated lists the nodes of which a person has yet to say where their states are.
+	Unlocated []string
+}
+
+// Blueprint drafts a blueprint for files.
+func Blueprint(files fs.FS) (Draft, error) {
 	modules, err := terraform.FindRootModules(files)
 	if err != nil {
-		return nil, nil, err
+		return Draft{}, err
 	}
-	ids = nodeIDs(modules)
+	ids := nodeIDs(modules)
+	var unlocated []string
 	producers := map[string]string{}
 	for at, module := range modules {
 		for _, output := range module.Outputs {
@@ -41,20 +51,34 @@ func Blueprint(files fs.FS) (text []byte, ids []string, err error) {
 	var nodes strings.Builder
 	for at, module := range modules {
 		writeNode(&nodes, files, ids[at], module, producers, inputs)
+		if stateHint(module) != "" {
+			unlocated = append(unlocated, ids[at])
+		}
 	}
 	if len(modules) == 0 {
 		nodes.WriteString(sample)
 		ids = []string{"hello"}
 	}
 
-	text = []byte("tosca_definitions_version: terrace_1_0\n")
+	text, names := []byte("tosca_definitions_version: terrace_1_0\n"), slices.Sorted(maps.Keys(inputs))
 	if len(inputs) > 0 {
 		text = append(text, "\ninputs:\n"...)
 	}
-	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+	for _, name := range names {
 		text = fmt.Appendf(text, "  %s: {%s}\n", scalar(name), declaration(inputs[name]))
 	}
-	return fmt.Appendf(text, "\nnode_templates:\n%s", nodes.String()), ids, nil
+	return Draft{Text: fmt.Appendf(text, "\nnode_templates:\n%s", nodes.String()), Nodes: ids, Inputs: names, Unlocated: unlocated}, nil
+}
+
+// stateHint returns a comment for a module whose files do not tell which state is a deployment's.
+func stateHint(module terraform.RootModule) string {
+	switch {
+	case module.BareBackend != "":
+		return fmt.Sprintf("      # backend_config: {}  # what you give terraform init for the backend %q\n", module.BareBackend)
+	case len(module.WorkspaceStates) > 0:
+		return `      # state_file: {expr: '"terraform.tfstate.d/" + deployment.id + "/terraform.tfstate"'}  # its workspace's state` + "\n"
+	}
+	return ""
 }
 
 func writeNode(out *strings.Builder, files fs.FS, id string, module terraform.RootModule, producers map[string]string, inputs map[string]value.Kind) {
@@ -65,6 +89,7 @@ func writeNode(out *strings.Builder, files fs.FS, id string, module terraform.Ro
 	if _, err := fs.Stat(files, path.Join(module.Dir, "terraform.tfstate")); err == nil {
 		out.WriteString("      state_file: terraform.tfstate  # taken over by the first apply\n")
 	}
+	out.WriteString(stateHint(module))
 	heading := "      variables:\n"
 	for _, variable := range module.Variables {
 		if !variable.Required {

@@ -92,6 +92,8 @@ type Place struct {
 	Lineage    string `json:"lineage,omitempty"`
 	Serial     int64  `json:"serial,omitempty"`
 	HasObjects bool   `json:"has_objects,omitempty"`
+	// Writing is set while a command of ours may have written a version that has not been seen.
+	Writing bool `json:"writing,omitempty"`
 }
 
 // SameLocation reports whether two places differ at most in their state.
