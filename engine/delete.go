@@ -100,3 +100,16 @@ func (e *Engine) removeWork(deploymentID string) error {
 	}
 	return source.RemoveAll(dir)
 }
+
+func refuseInstalled(d *deploy.Deployment) error {
+	var nodes []string
+	for _, i := range d.Instances {
+		if i.Facts().Installed() {
+			nodes = append(nodes, i.NodeID)
+		}
+	}
+	if len(nodes) == 0 {
+		return nil
+	}
+	return fmt.Errorf("deployment %q is kept, because %s is still installed; run: terrace uninstall %s", d.ID, run.Enumerate(nodes), d.ID)
+}
