@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/run"
@@ -193,4 +195,42 @@ func (e *Engine) eventsAfter(execution Execution, after int64, each func(store.E
 			return after, nil
 		}
 	}
+}
+
+// Choice names an execution: by its id, or as a deployment's latest.
+type Choice struct {
+	ExecutionID  string `json:"execution_id,omitempty"`
+	DeploymentID string `json:"deployment_id,omitempty"`
+}
+
+// choose prefers, among a deployment's executions, the latest that suits.
+func (e *Engine) choose(c Choice, suits func(store.Execution) bool) (store.Execution, error) {
+	if (c.ExecutionID == "") == (c.DeploymentID == "") {
+		return store.Execution{}, errors.New("name either an execution, or a deployment with -d")
+	}
+	if c.ExecutionID != "" {
+		return e.examined(c.ExecutionID)
+	}
+	if err := e.buryDead(c.DeploymentID); err != nil {
+		return store.Execution{}, err
+	}
+	if _, err := e.store.Deployment(c.DeploymentID); err != nil {
+		return store.Execution{}, e.suggestDeployment(err)
+	}
+	return e.latest(c.DeploymentID, suits)
+}
+
+// Cancel asks an execution's own process to end it at a level of cancelling, and returns at once.
+func (e *Engine) Cancel(c Choice, level store.Status) (Execution, error) {
+	execution, err := e.choose(c, func(x store.Execution) bool { return x.Status.Active() && !x.StartedAt.IsZero() })
+	if err != nil {
+		return Execution{}, err
+	}
+	if !execution.Status.Active() {
+		return Execution{}, fmt.Errorf("execution %s is not running: it is %s", execution.ID, execution.Status)
+	}
+	if err := e.store.Write(func(tx *store.Tx) error { return tx.CancelExecution(execution.ID, level) }); err != nil {
+		return Execution{}, err
+	}
+	return e.Execution(Choice{ExecutionID: execution.ID}, Masked)
 }

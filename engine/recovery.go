@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -137,29 +136,6 @@ func settles(execution store.Execution) bool {
 	return execution.Status == store.Completed && resumable(execution)
 }
 
-// Choice names an execution: by its id, or as a deployment's latest.
-type Choice struct {
-	ExecutionID  string `json:"execution_id,omitempty"`
-	DeploymentID string `json:"deployment_id,omitempty"`
-}
-
-// choose prefers, among a deployment's executions, the latest that suits.
-func (e *Engine) choose(c Choice, suits func(store.Execution) bool) (store.Execution, error) {
-	if (c.ExecutionID == "") == (c.DeploymentID == "") {
-		return store.Execution{}, errors.New("name either an execution, or a deployment with -d")
-	}
-	if c.ExecutionID != "" {
-		return e.examined(c.ExecutionID)
-	}
-	if err := e.buryDead(c.DeploymentID); err != nil {
-		return store.Execution{}, err
-	}
-	if _, err := e.store.Deployment(c.DeploymentID); err != nil {
-		return store.Execution{}, e.suggestDeployment(err)
-	}
-	return e.latest(c.DeploymentID, suits)
-}
-
 // latest reads a deployment's history from its end, and only as far as it must.
 func (e *Engine) latest(deploymentID string, suits func(store.Execution) bool) (last store.Execution, _ error) {
 	for page := (store.Recent{DeploymentID: deploymentID, Limit: 8}); ; page.Skip, page.Limit = page.Skip+page.Limit, page.Limit*4 {
@@ -177,19 +153,4 @@ func (e *Engine) latest(deploymentID string, suits func(store.Execution) bool) (
 			return last, err
 		}
 	}
-}
-
-// Cancel asks an execution's own process to end it at a level of cancelling, and returns at once.
-func (e *Engine) Cancel(c Choice, level store.Status) (Execution, error) {
-	execution, err := e.choose(c, func(x store.Execution) bool { return x.Status.Active() && !x.StartedAt.IsZero() })
-	if err != nil {
-		return Execution{}, err
-	}
-	if !execution.Status.Active() {
-		return Execution{}, fmt.Errorf("execution %s is not running: it is %s", execution.ID, execution.Status)
-	}
-	if err := e.store.Write(func(tx *store.Tx) error { return tx.CancelExecution(execution.ID, level) }); err != nil {
-		return Execution{}, err
-	}
-	return e.Execution(Choice{ExecutionID: execution.ID}, Masked)
 }

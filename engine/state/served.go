@@ -13,7 +13,6 @@ import (
 
 // Errors of [Served.Write].
 var (
-	ErrTorn  = plugins.ErrTornState
 	ErrStale = plugins.ErrStaleState
 	// ErrInUse refuses to delete the state of a node that has resources.
 	ErrInUse = errors.New("the state still holds resources")
