@@ -207,7 +207,7 @@ func (l *loader) locateStored(id, namespace, prefix string) (location, error) {
 	case l.stored[id] == nil:
 		src, err := l.main.origin.Stored(id)
 		if err != nil {
-			return location{}, problemf("upload it first", "cannot import blueprint %q: %v", id, err)
+			return location{}, problemf("", "cannot import blueprint %q: %v", id, err)
 		}
 		src.Prefix = cmp.Or(src.Prefix, "blueprint:"+id)
 		l.stored[id] = &origin{src, id}

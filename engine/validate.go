@@ -12,9 +12,9 @@ import (
 )
 
 // Validate parses a blueprint where it lies and checks it against its modules.
-// It needs no home unless the blueprint imports a stored one. The warnings come
+// It opens a store only if the blueprint imports a stored one. The warnings come
 // even with an error, which is [blueprint.Diagnostics] if the blueprint is at fault.
-func Validate(ctx context.Context, config Config, at deploy.Address) (_ *blueprint.Blueprint, warnings blueprint.Diagnostics, err error) {
+func Validate(ctx context.Context, config Config, at deploy.Address, openStore func() (*store.Store, error)) (_ *blueprint.Blueprint, warnings blueprint.Diagnostics, err error) {
 	dir, err := at.Open(ctx, config.Fetcher)
 	if err != nil {
 		return nil, nil, err
@@ -28,7 +28,7 @@ func Validate(ctx context.Context, config Config, at deploy.Address) (_ *bluepri
 		}
 	}()
 	open := sync.OnceValues(func() (*store.Store, error) {
-		s, err := config.Place().Open()
+		s, err := openStore()
 		if err == nil {
 			closers = append(closers, s.Close)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/plugins/source"
+	"github.com/terrace/terrace/store"
 	"github.com/terrace/terrace/schemas"
 )
 
@@ -48,7 +49,15 @@ func (a *app) validate(at deploy.Address) (*blueprint.Blueprint, blueprint.Diagn
 	if err != nil {
 		return nil, nil, config, err
 	}
-	parsed, warnings, err := engine.Validate(context.Background(), config, at)
+	parsed, warnings, err := engine.Validate(context.Background(), config, at, func() (*store.Store, error) {
+		switch chosen, err := a.chosenServer(); {
+		case err != nil:
+			return nil, err
+		case chosen.URL != "":
+			return nil, fmt.Errorf("this command does not read the blueprints of the server %s; blueprints upload checks the import there", chosen.URL)
+		}
+		return config.Place().Open()
+	})
 	return parsed, warnings, config, err
 }
 

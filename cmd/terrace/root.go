@@ -73,6 +73,9 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 				return cmd.Help()
 			}
 			err := fmt.Errorf("unknown command %q", args[0])
+			if instead := managerCommands()[args[0]]; instead != "" && !cmd.HasParent() {
+				return fmt.Errorf("cfy's command %q has no counterpart: %s", args[0], instead)
+			}
 			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
 				err = fmt.Errorf("%w; did you mean %s?", err, strings.Join(similar, " or "))
 			}
@@ -84,6 +87,17 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		cmd.Example, _, _ = strings.Cut(commands[0].Example, "\n")
 	}
 	return cmd
+}
+
+// managerCommands says what takes the place of cfy's commands that look after a manager.
+func managerCommands() map[string]string {
+	return map[string]string{
+		"plugins":   "terrace's plugins are built in, and blueprints validate names any other that a blueprint needs",
+		"agents":    "operations run where terrace or its workers do",
+		"users":     "use terrace tokens",
+		"tenants":   "a store has one tenant",
+		"snapshots": "use terrace backup and terrace restore",
+	}
 }
 
 func usageError(cmd *cobra.Command, err error) error {

@@ -151,6 +151,9 @@ func (d *Directory) Source(ctx context.Context, files fs.FS, fetcher source.Fetc
 			return blueprint.Source{}, err
 		}
 		stored, err := s.Blueprint(name)
+		if store.IsNotFound(err) {
+			err = fmt.Errorf("%w; upload it first", err)
+		}
 		if err != nil {
 			return blueprint.Source{}, err
 		}
