@@ -58,6 +58,7 @@ func (e *Engine) Perform(ctx context.Context, order Order, control Control) (out
 	if order.Targets == nil {
 		return []Outcome{e.performOn(ctx, order.Target, order, control)}
 	}
+	order.Targets = slices.Clone(order.Targets)
 	deployments, err := e.inOrder(ctx, order.Targets)
 	if err != nil {
 		return []Outcome{{Err: err}}

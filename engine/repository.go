@@ -138,12 +138,16 @@ func (e *Engine) defineEarlier(ctx context.Context, a aim, now *deploy.Definitio
 }
 
 // inOrder returns deployments, each with those of the others that it refers to, providers first.
+// It leaves in each target the blueprint that it has read.
 func (e *Engine) inOrder(ctx context.Context, targets []Target) ([]deploy.Vertex, error) {
 	edges := map[string][]string{}
-	for _, target := range targets {
+	for at, target := range targets {
 		a, err := e.takeAim(ctx, target)
 		if err != nil {
 			return nil, err
+		}
+		if a.Address.Path != "" {
+			targets[at].read = &readBlueprint{*a.revision, a.defaultID}
 		}
 		s, err := e.point(a)
 		if err != nil {

@@ -31,6 +31,14 @@ type Target struct {
 	Override bool `json:"override,omitzero"`
 	// Earlier, if set, narrows a plan or an apply to what has changed since then.
 	Earlier *Earlier `json:"earlier,omitzero"`
+	// read is what the command has found at Address, if it has looked already.
+	read *readBlueprint
+}
+
+// readBlueprint holds a revision by value, since each deployment that is pointed at one gives it an id.
+type readBlueprint struct {
+	revision  deploy.Revision
+	defaultID string
 }
 
 var errNoTarget = errors.New("give a blueprint file, or name a deployment with -d")
@@ -52,6 +60,8 @@ func (e *Engine) takeAim(ctx context.Context, target Target) (a aim, err error) 
 	}
 	a = aim{Target: target, named: target.DeploymentID != "", whole: e.declared(target.DeploymentID)}
 	switch {
+	case target.read != nil:
+		a.revision, a.defaultID = new(target.read.revision), target.read.defaultID
 	case target.Address.Path != "":
 		a.revision, a.defaultID, err = e.catalog.Read(ctx, target.Address)
 	case target.BlueprintID != "":
