@@ -34,7 +34,7 @@ func logsIn(b *browser) {
 	b.logIn("terrace_wrong")
 	b.see("[role=alert]", "does not know the token")
 	b.behold("login")
-	b.logIn(b.token("robin", "operator"))
+	b.logIn(b.token("platform", "operator"))
 	b.see("main", "Nothing waits for approval")
 
 	b.follow(".brand")
@@ -116,7 +116,7 @@ func approvesAndWatches(b *browser) {
 	b.answer("approve")
 	b.see("#heading", "Completed")
 	b.see("#result", "+6")
-	b.see("#answered", "by robin")
+	b.see("#answered", "by platform")
 	b.behold("run")
 	if page := readFile(b.T, b.path("index.html")); page != "served from 10.0.1.0/24" {
 		b.Fatalf("the page is %q", page)
@@ -255,7 +255,7 @@ func cancelsAWorkflow(b *browser) {
 	b.follow("#confirm")
 	b.see("#heading", "Cancelled")
 	b.open("/runs")
-	b.see("#list", "robin")
+	b.see("#list", "platform")
 	b.behold("runs")
 }
 
@@ -292,7 +292,7 @@ func restoresStates(b *browser) {
 	b.behold("named")
 	b.follow("#list [href$=restore]")
 	b.follow("#confirm")
-	b.see("#list tbody tr:first-child", "robin")
+	b.see("#list tbody tr:first-child", "platform")
 	if state := b.fetch("/states/team%2Fdns/3", "{}"); !strings.Contains(state, shopKey+"-0") {
 		b.Fatalf("the restored state is %s", state)
 	}
@@ -354,7 +354,7 @@ func showsAViewerNoSecret(b *browser) {
 	b.open("/login")
 	// No run has yet seen the key of this one.
 	b.run("deployments", "create", "untried", "-b", "shop", "-i", "outside="+b.dir, "-i", "db_key="+shopKey)
-	b.logIn(b.token("kim", "viewer"))
+	b.logIn(b.token("auditor", "viewer"))
 	b.crawl("intruder, main form[method=post], .danger, .primary")
 	for address, method := range map[string]string{"/deployments/prod/states/1": "GET", "/states/team%2Fdns/1": "GET", "/deployments/prod/repair": "POST"} {
 		if answer := b.fetch(address, script(`{method: %s}`, method)); !strings.HasPrefix(answer, "403") {
@@ -364,7 +364,7 @@ func showsAViewerNoSecret(b *browser) {
 	b.follow("#deployment-staging [href^='/runs']")
 	b.see("[id^=approval-]", "An operator can approve")
 	b.behold("viewer")
-	b.run("tokens", "revoke", "kim")
+	b.run("tokens", "revoke", "auditor")
 	b.see("h1", "Log in")
 }
 

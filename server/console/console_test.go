@@ -39,7 +39,7 @@ func newSite(t testing.TB) *site {
 	t.Cleanup(func() { s.check(s.engine.Close()) })
 	s.mux = access.NewMux(s.engine.Store())
 	(&Console{Engine: s.engine, Runs: runs.New(s.engine, slog.Default()), Tokens: s.mux.Tokens, Log: slog.Default()}).Register(s.mux)
-	token, err := s.mux.CreateToken(access.Grant{Name: "robin", Role: access.Operator})
+	token, err := s.mux.CreateToken(access.Grant{Name: "platform", Role: access.Operator})
 	s.check(err)
 	s.token = token.Value
 	return s
