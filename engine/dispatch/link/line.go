@@ -56,6 +56,9 @@ func (p *Process) Offer(job store.Job, enqueue func(*sql.Tx) (int64, error)) (l 
 
 // Take makes a job this worker's. It fails with [store.ErrJobEnded] if nobody waits for that.
 func (p *Process) Take(job string) (*Line, error) {
+	if p.Context.Err() != nil {
+		return nil, ErrCutOff // the owner would take its first operation for lost
+	}
 	greeting, _ := json.Marshal([]Message{{Kind: Taken, Key: p.ID, Text: p.Name}}) // strings always encode
 	return p.open(job, func() error { return p.store.TakeJob(job, p.ID, greeting) })
 }
