@@ -105,7 +105,7 @@ func (e *Engine) BlueprintInputs(id string) ([]Parameter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return convert(revision.Blueprint.Inputs, parameterFrom), nil
+	return e.maskDefaults(id, revision.Blueprint.Inputs)
 }
 
 // DeleteBlueprint removes a blueprint. With force, its deployments go on with their own copies.

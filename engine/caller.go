@@ -11,7 +11,8 @@ type Caller struct {
 	Name string
 	// Repository is what their checkout declares.
 	Repository Repository
-	// Wary also masks the inputs that a module is yet to be applied with, which may prove to be secret.
+	// Wary is for someone who may only look. It also masks hidden inputs, and those that a module is
+	// yet to be applied with, which may prove to be secret. It reads the store alone, and never runs Terraform.
 	Wary bool
 }
 

@@ -33,7 +33,7 @@ func (e *Engine) fresh(id string, needed func(*deploy.Deployment) deploy.Set, co
 	}
 	read := needed(d)
 	stale := read.Where((*deploy.Instance).MayBeStale)
-	if d.Providers = e.providersOf(id, t.control); len(stale)+len(read.Where(workflow.Revivable)) == 0 {
+	if d.Providers = e.providersOf(id, t.control); e.wary || len(stale)+len(read.Where(workflow.Revivable)) == 0 {
 		return d, false, nil
 	}
 	report, err := t.take(func() (*run.Report, error) {

@@ -89,6 +89,6 @@ func convert[From, To any](items []From, one func(From) To) []To {
 }
 
 func (e *Engine) masker(deploymentID string) (func(string) string, error) {
-	secrets, err := e.catalog.Concealed(deploymentID)
+	secrets, err := e.knownSecrets(deploymentID)
 	return secrets.Text, err
 }

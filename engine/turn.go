@@ -114,7 +114,10 @@ func (t *turn) take(work func() (*run.Report, error)) (report *run.Report, err e
 	t.control.Signals, release = t.control.Signals.Child()
 	defer release()
 	if t.held, err = t.lock(); err == nil {
-		report, err = work()
+		err = run.Contain(func() (err error) {
+			report, err = work()
+			return err
+		})
 	}
 	if t.recorded && report == nil && err != nil {
 		t.abandon(err)
@@ -243,7 +246,7 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 		err = t.prepare(r)
 	}
 	if err == nil {
-		err = body(r)
+		err = run.Contain(func() error { return body(r) })
 	}
 	return r.Finish(err)
 }

@@ -14,8 +14,9 @@ func (e *Engine) concealed(d *deploy.Deployment) (*conceal.Set, error) {
 	if !e.wary {
 		return secrets, err
 	}
+	addHiddenInputs(secrets, d)
 	pending := value.List(convert(pendingSettings(d), func(setting run.Attribute) value.Value { return setting.After })...).Revealed()
-	for _, input := range d.Definition.Given.Entries() {
+	for _, input := range d.Definition.Bound.Inputs.Entries() {
 		if holdsAnyOf(pending, input) {
 			secrets.Value(input.Sensitive())
 		}

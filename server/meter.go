@@ -13,6 +13,7 @@ import (
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/server/access"
 	"github.com/terrace/terrace/server/runs"
+	"github.com/terrace/terrace/store"
 )
 
 // meter logs and counts requests and runs.
@@ -23,11 +24,11 @@ type meter struct {
 	answering sync.RWMutex
 }
 
-func newMeter(manager *runs.Manager, log *slog.Logger) *meter {
+func newMeter(s *store.Store, manager *runs.Manager, log *slog.Logger) *meter {
 	m := &meter{set: metrics.NewSet(), log: log}
 	m.set.NewGauge("terrace_runs_active", func() float64 { return float64(manager.Active()) })
 	m.set.NewGauge("terrace_approvals_pending", func() float64 {
-		pending, _ := manager.Approvals("") // /healthz tells of a store that cannot be read
+		pending, _ := s.PendingApprovals("") // /healthz tells of a store that cannot be read
 		return float64(len(pending))
 	})
 	manager.OnEnd(m.countRun)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/server/access"
 	"github.com/terrace/terrace/server/api"
 	"github.com/terrace/terrace/server/backend"
@@ -56,7 +57,7 @@ type Server struct {
 func New(config Config) *Server {
 	s := &Server{Config: config, mux: access.NewMux(config.Engine.Store()), runs: runs.New(config.Engine, config.Log)}
 	s.stopping, s.stop = context.WithCancel(context.Background())
-	s.meter = newMeter(s.runs, config.Log)
+	s.meter = newMeter(config.Engine.Store(), s.runs, config.Log)
 	s.chores = append(s.chores, s.rest, s.runs.TakeOver, timekeeper.New(config.Engine, s.runs, config.Log).Run)
 	s.chores = append(s.chores, backend.Mount(s.mux, config.Engine, s.runs, config.Log))
 	(&api.API{Engine: config.Engine, Runs: s.runs, Mux: s.mux, Version: config.Version}).Mount()
@@ -93,7 +94,7 @@ func (s *Server) Serve(listener net.Listener) error {
 	}
 	var background sync.WaitGroup
 	for _, chore := range s.chores {
-		background.Go(func() { chore(s.stopping) })
+		background.Go(func() { s.keepAt(chore) })
 	}
 	failure := make(chan error, 1)
 	go func() {
@@ -113,6 +114,18 @@ func (s *Server) Serve(listener net.Listener) error {
 		return err
 	}
 	return nil
+}
+
+// keepAt starts a chore again after a panic.
+func (s *Server) keepAt(chore func(context.Context)) {
+	for s.stopping.Err() == nil {
+		err := run.Contain(func() error { chore(s.stopping); return nil })
+		if err == nil {
+			return
+		}
+		s.Log.Error("a background task has failed, and starts again", "error", err)
+		time.Sleep(time.Second)
+	}
 }
 
 // Stop makes the server take no new runs, and raises a level of cancelling in those

@@ -104,7 +104,10 @@ func (s *Sequence) Together(calls []Call) []error {
 	errs := make([]error, len(calls))
 	for at, c := range calls {
 		group.Go(func() error {
-			_, errs[at] = s.Call(c)
+			errs[at] = Contain(func() error {
+				_, err := s.Call(c)
+				return err
+			})
 			return nil
 		})
 	}

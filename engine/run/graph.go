@@ -141,7 +141,7 @@ func (r *Run) runTask(phase string, task Task) error {
 	if r.remote != nil {
 		s.errand = r.remote.Errand(i.NodeID, i.ID)
 	}
-	err := task.Work(s)
+	err := Contain(func() error { return task.Work(s) })
 	if s.errand != nil {
 		err = errors.Join(err, s.errand.Release())
 	}

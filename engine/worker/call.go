@@ -10,6 +10,7 @@ import (
 	"github.com/terrace/terrace/engine/borrow"
 	"github.com/terrace/terrace/engine/conceal"
 	"github.com/terrace/terrace/engine/dispatch/link"
+	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/engine/state"
 	"github.com/terrace/terrace/plugins"
 )
@@ -34,7 +35,10 @@ func (c *call) run(ctx context.Context) link.Message {
 	done := link.Message{Kind: link.Done, Call: c.number, Result: new(plugins.Result)}
 	runner, err := c.job.runner(ctx, c.Plugin, func(message string) { c.log(plugins.Warn, message) })
 	if err == nil {
-		*done.Result, err = runner.Run(ctx, c.operation(lent))
+		err = run.Contain(func() (err error) {
+			*done.Result, err = runner.Run(ctx, c.operation(lent))
+			return err
+		})
 	}
 	for _, instance := range lent {
 		done.Runtime = append(done.Runtime, instance.Runtime)

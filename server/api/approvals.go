@@ -19,13 +19,13 @@ var (
 	ListApprovals = Route[ByDeployment, Page[runs.Approval]]{
 		Pattern: "GET /approvals", Role: access.Viewer, Summary: "List the plans that wait for an answer",
 		serve: func(c Call, in ByDeployment) (Page[runs.Approval], error) {
-			items, err := c.Runs.Approvals(in.DeploymentID)
+			items, err := c.records().Approvals(in.DeploymentID)
 			return paged(c, in, items, err)
 		},
 	}
 	GetApproval = Route[Named, runs.Approval]{
 		Pattern: "GET /approvals/{id}", Role: access.Viewer, Summary: "Get an approval, answered or not",
-		serve: func(c Call, in Named) (runs.Approval, error) { return c.Runs.Approval(in.ID) },
+		serve: func(c Call, in Named) (runs.Approval, error) { return c.records().Approval(in.ID) },
 	}
 	AnswerApproval = Route[NamedWith[Verdict], runs.Approval]{
 		Pattern: "POST /approvals/{id}", Role: access.Operator, Summary: "Approve or decline a plan",
@@ -36,7 +36,7 @@ var (
 			if err := c.Runs.Answer(c.Who.Name, in.ID, in.Body.Action == "approve"); err != nil {
 				return runs.Approval{}, err
 			}
-			return c.Runs.Approval(in.ID)
+			return c.records().Approval(in.ID)
 		},
 	}
 )

@@ -139,7 +139,7 @@ var (
 	GetReport = Route[Named, *run.Report]{
 		Pattern: "GET /executions/{id}/report", Role: access.Viewer, Summary: "Get what an execution that a server ran has done to each node",
 		serve: func(c Call, in Named) (*run.Report, error) {
-			ended, err := c.Runs.Report(in.ID)
+			ended, err := c.records().Report(in.ID)
 			return ended.Report, err
 		},
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/server/access"
+	"github.com/terrace/terrace/server/runs"
 )
 
 // Route is one operation. The fields of In carry huma's path and query tags, and its
@@ -44,6 +45,8 @@ type Call struct {
 	Who     access.Identity
 	Request *http.Request
 }
+
+func (c Call) records() runs.Records { return runs.Records{Engine: c.Engine} }
 
 func (r Route[In, Out]) mount(a *API) {
 	method, path, _ := strings.Cut(r.Pattern, " ")

@@ -42,7 +42,7 @@ func (v *visit) approvals() error {
 	if err := v.follow(""); err != nil {
 		return err
 	}
-	waiting, err := v.Runs.Approvals("")
+	waiting, err := v.records().Approvals("")
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (v *visit) approvals() error {
 }
 
 func (v *visit) answer() error {
-	approval, err := v.Runs.Approval(v.r.PathValue("approval"))
+	approval, err := v.records().Approval(v.r.PathValue("approval"))
 	if err != nil {
 		return err
 	}

@@ -115,6 +115,8 @@ func (c *Console) visit(w http.ResponseWriter, r *http.Request) *visit {
 
 const policy = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'; img-src data:; "
 
+func (v *visit) records() runs.Records { return runs.Records{Engine: v.Engine} }
+
 func (v *visit) operator() bool { return v.who.Has(access.Operator) }
 
 func (v *visit) deploymentID() string { return v.r.PathValue("id") }

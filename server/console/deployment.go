@@ -87,7 +87,7 @@ func (v *visit) activity(e entry) (map[string]look, error) {
 		if err != nil {
 			return nil, err
 		}
-		approvals, err := v.Runs.ApprovalsOf(x.ID)
+		approvals, err := v.records().ApprovalsOf(x.ID)
 		if err != nil {
 			return nil, err
 		}

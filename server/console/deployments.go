@@ -87,7 +87,7 @@ func (v *visit) entries(deploymentID string) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	approvals, err := v.Runs.Approvals(deploymentID)
+	approvals, err := v.records().Approvals(deploymentID)
 	waiting := map[string][]runs.Approval{}
 	for _, approval := range approvals {
 		waiting[approval.DeploymentID] = append(waiting[approval.DeploymentID], approval)

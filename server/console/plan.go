@@ -136,6 +136,9 @@ func (v *visit) planPage() error {
 		p.Lost = p.Plan.Outcome == nil && time.Since(preview.UpdatedAt) > lostAfter
 		p.Stale = time.Time(h.UpdatedAt).After(preview.CreatedAt) || h.Last != nil && h.Last.Ended.After(preview.CreatedAt)
 	}
+	if err == nil && p.Plan.Outcome != nil {
+		err = v.Engine.RemaskOutcome(h.ID, p.Plan.Outcome)
+	}
 	if err != nil && !store.IsNotFound(err) {
 		return err
 	}

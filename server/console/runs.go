@@ -40,7 +40,7 @@ func (v *visit) history() error {
 	if err != nil {
 		return err
 	}
-	approvals, err := v.Runs.Approvals(id)
+	approvals, err := v.records().Approvals(id)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (v *visit) runPage() error {
 }
 
 func (v *visit) readProgress(p *runPage) error {
-	approvals, err := v.Runs.ApprovalsOf(p.ID)
+	approvals, err := v.records().ApprovalsOf(p.ID)
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (v *visit) readProgress(p *runPage) error {
 		return nil
 	}
 	// A plain command's run has no stored report, and its resume of a server's run makes that one's untrue.
-	ended, err := v.Runs.Report(p.ID)
+	ended, err := v.records().Report(p.ID)
 	if err == nil && ended.Report != nil && ended.Report.Status == p.Status {
 		p.Report = ended.Report
 	}

@@ -13,55 +13,6 @@ import (
 	"github.com/terrace/terrace/store"
 )
 
-// Approval is a question that a run has put to people. Its values are masked.
-type Approval struct {
-	ID           string               `json:"id"`
-	ExecutionID  string               `json:"execution_id"`
-	DeploymentID string               `json:"deployment_id"`
-	CreatedAt    engine.Time          `json:"created_at"`
-	Status       store.ApprovalStatus `json:"status"`
-	AnsweredBy   engine.Optional      `json:"answered_by"`
-	run.Question
-}
-
-func approvalFrom(stored store.Approval) (Approval, error) {
-	approval := Approval{
-		ID: stored.ID, ExecutionID: stored.ExecutionID, DeploymentID: stored.DeploymentID, CreatedAt: engine.Time(stored.CreatedAt),
-		Status: stored.Status,
-	}
-	if stored.Status == store.Approved || stored.Status == store.Declined {
-		approval.AnsweredBy = engine.Optional(stored.AnsweredBy)
-	}
-	return approval, json.Unmarshal(stored.Question, &approval.Question)
-}
-
-func approvalsFrom(stored []store.Approval, err error) ([]Approval, error) {
-	approvals := make([]Approval, len(stored))
-	for at := 0; at < len(stored) && err == nil; at++ {
-		approvals[at], err = approvalFrom(stored[at])
-	}
-	return approvals, err
-}
-
-// Approvals lists the questions that wait in a deployment, or in all for "", oldest first.
-func (m *Manager) Approvals(deploymentID string) ([]Approval, error) {
-	return approvalsFrom(m.engine.Store().PendingApprovals(deploymentID))
-}
-
-// ApprovalsOf lists an execution's questions, answered or not.
-func (m *Manager) ApprovalsOf(executionID string) ([]Approval, error) {
-	return approvalsFrom(m.engine.Store().ApprovalsOf(executionID))
-}
-
-// Approval returns one question.
-func (m *Manager) Approval(id string) (Approval, error) {
-	stored, err := m.engine.Store().Approval(id)
-	if err != nil {
-		return Approval{}, err
-	}
-	return approvalFrom(stored)
-}
-
 // Answer settles a question, whichever server's run has asked it. The first answer stands.
 func (m *Manager) Answer(who, id string, yes bool) error {
 	status, settled := store.Declined, false
@@ -75,11 +26,11 @@ func (m *Manager) Answer(who, id string, yes bool) error {
 	if settled || err != nil {
 		return err
 	}
-	approval, err := m.Approval(id)
+	status, err = m.engine.Store().ApprovalStatus(id)
 	if err != nil {
 		return err
 	}
-	return &engine.Fault{Code: engine.CodeConflict, Message: fmt.Sprintf("the question no longer waits: it was %s", approval.Status)}
+	return &engine.Fault{Code: engine.CodeConflict, Message: fmt.Sprintf("the question no longer waits: it was %s", status)}
 }
 
 // ask keeps a question in the store until someone answers it.

@@ -110,7 +110,11 @@ func (m *Manager) start(who string, request Request, perform func(engine.Control
 	m.active[r] = true
 	m.under.Go(func() {
 		defer release()
-		outcomes := perform(r.control())
+		var outcomes []engine.Outcome
+		if err := run.Contain(func() error { outcomes = perform(r.control()); return nil }); err != nil {
+			m.log.Error("a run has failed", "by", who, "error", err)
+			outcomes = []engine.Outcome{{Err: err}}
+		}
 		r.conclude(outcomes)
 		r.finish(outcomes)
 	})
@@ -247,15 +251,6 @@ func (r *Run) Cancel(level store.Status) {
 	for _, x := range r.Executions() {
 		r.write("record a cancel", func(tx *store.Tx) error { return tx.CancelExecution(x.ID, level) })
 	}
-}
-
-// Report returns how an execution that a server ran ended.
-func (m *Manager) Report(executionID string) (ended engine.Outcome, err error) {
-	data, err := m.engine.Store().Report(executionID)
-	if err == nil {
-		err = json.Unmarshal(data, &ended)
-	}
-	return ended, err
 }
 
 // Stop refuses new runs, and raises a level of cancelling in those under way. They will be taken up again.
