@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,11 +16,7 @@ type Rows []value.Value
 
 // RowsOf returns the rows of items.
 func RowsOf[T any](items []T) (Rows, error) {
-	text, err := json.Marshal(items)
-	if err != nil {
-		return nil, err
-	}
-	list, err := value.ParseJSON(text)
+	list, err := value.Of(items)
 	return slices.Clone(list.Items()), err
 }
 

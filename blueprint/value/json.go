@@ -31,6 +31,15 @@ func (v Value) JSON() []byte { return encode(v, false) }
 // ParseJSON reads plain JSON, keeping every digit and the order of keys.
 func ParseJSON(data []byte) (Value, error) { return decode(data, false) }
 
+// Of returns a result as its JSON has it.
+func Of[T any](result T) (Value, error) {
+	text, err := json.Marshal(result)
+	if err != nil {
+		return Null(), err
+	}
+	return ParseJSON(text)
+}
+
 // MarshalJSON writes the stored form, which keeps marks and so holds sensitive
 // parts in clear. After [Value.Masked] or [Value.Revealed], a known value's
 // stored form is its plain JSON.

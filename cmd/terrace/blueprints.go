@@ -10,12 +10,11 @@ import (
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
-	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/plugins/source"
-	"github.com/terrace/terrace/store"
 	"github.com/terrace/terrace/schemas"
+	"github.com/terrace/terrace/store"
 )
 
 var parameterColumns = []string{"name", "type", "required", "default", "description"}
@@ -105,7 +104,7 @@ func (a *app) validationJSON(parsed *blueprint.Blueprint, warnings blueprint.Dia
 		result = result.With("nodes", value.Map(nodes...))
 	}
 	if all := slices.Concat(problems, warnings); len(all) > 0 {
-		diagnostics, err := display.Data(all)
+		diagnostics, err := value.Of(all)
 		if err != nil {
 			return err
 		}

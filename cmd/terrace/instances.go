@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/terrace/terrace/cmd/terrace/display"
+	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/cmd/terrace/given"
 	"github.com/terrace/terrace/engine"
 )
@@ -51,7 +51,7 @@ func (a *app) acceptLocalForm(cmd *cobra.Command) {
 		if err != nil {
 			return err
 		}
-		data, err := display.Data(instances)
+		data, err := value.Of(instances)
 		a.out.Indented(data)
 		return err
 	})

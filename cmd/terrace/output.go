@@ -16,7 +16,7 @@ func show[T any](a *app, result T, err error) error {
 	if err != nil {
 		return err
 	}
-	data, err := display.Data(result)
+	data, err := value.Of(result)
 	if a.json {
 		a.out.JSON(data)
 	} else {
@@ -65,7 +65,7 @@ func listing[T any](a *app, cmd *cobra.Command, fetch func(e service, args []str
 		}
 		var data value.Value
 		if a.json || a.verbosity > 0 || page.sortBy != "" {
-			data, err = display.Data(items)
+			data, err = value.Of(items)
 		} else {
 			data, err = display.Columns(items, columns...)
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/terrace/terrace/cmd/terrace/display"
+	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/cmd/terrace/profile"
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
@@ -46,7 +46,7 @@ func (a *app) profilesCommand() *cobra.Command {
 			for _, p := range book.Profiles {
 				rows = append(rows, shown(p, p.Name == book.Active))
 			}
-			data, err := display.Data(rows)
+			data, err := value.Of(rows)
 			if a.json || err != nil {
 				return show(a, rows, err)
 			}

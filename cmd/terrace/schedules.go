@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/terrace/terrace/blueprint/value"
-	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
 )
@@ -179,7 +178,7 @@ func (a *app) getScheduleCommand() *cobra.Command {
 		case preview > 0:
 			s.AllNextOccurrences = s.AllNextOccurrences[:min(int(preview), len(s.AllNextOccurrences))]
 		case !a.json:
-			data, err := display.Data(s)
+			data, err := value.Of(s)
 			a.out.Fields(data.Without("all_next_occurrences"))
 			return err
 		}
@@ -200,7 +199,7 @@ func (a *app) summariseSchedulesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			data, err := display.Data(schedules)
+			data, err := value.Of(schedules)
 			if a.json {
 				a.out.JSON(value.List(summariseSchedules(data.Items(), args[0], value.Null())...))
 			} else {

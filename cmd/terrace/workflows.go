@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/terrace/terrace/cmd/terrace/display"
+	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
 )
@@ -25,7 +25,7 @@ func (a *app) workflowsCommand() *cobra.Command {
 			if a.json || err != nil {
 				return show(a, found, err)
 			}
-			parameters, err := display.Data(found.Parameters)
+			parameters, err := value.Of(found.Parameters)
 			a.out.Table(parameters.Items(), parameterColumns...)
 			return err
 		}),

@@ -10,12 +10,12 @@ import (
 	"github.com/terrace/terrace/blueprint/value"
 )
 
-// Columns is [Data] for a table, which needs only some fields of each item. Going
+// Columns is [value.Of] for a table, which needs only some fields of each item. Going
 // through the JSON of the rest would take most of the time of a long list.
 func Columns[T any](items []T, names ...string) (value.Value, error) {
 	fields := plainFields(reflect.TypeFor[T](), names)
 	if fields == nil {
-		return Data(items)
+		return value.Of(items)
 	}
 	rows, entries := make([]value.Value, len(items)), make([]value.Entry, len(names))
 	for at := range items {

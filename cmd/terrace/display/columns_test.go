@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/cmd/terrace/display"
 )
 
@@ -22,7 +23,7 @@ func TestColumnsAgreeWithData(t *testing.T) {
 	}
 	escaped := "a \"b\" <c>\n"
 	rows := []row{{}, {Text: escaped, When: time.Unix(1, 5), Count: 3, List: []string{"a"}, Note: &escaped, Inner: Inner{"me"}}, {Text: "\xff é"}}
-	whole, err := display.Data(rows)
+	whole, err := value.Of(rows)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,15 +10,6 @@ import (
 	"github.com/terrace/terrace/blueprint/value"
 )
 
-// Data returns a result as its JSON has it, which is also what tables are made from.
-func Data[T any](result T) (value.Value, error) {
-	text, err := json.Marshal(result)
-	if err != nil {
-		return value.Null(), err
-	}
-	return value.ParseJSON(text)
-}
-
 // JSON writes a value on one line, or a list with an item on each.
 func (s *Screen) JSON(v value.Value) {
 	if v.Kind() != value.KindList || v.Len() == 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
@@ -64,7 +65,7 @@ func (s *Screen) EventJSON(from Origin, event store.Event) {
 	if line.Message.Text = event.Message; event.Kind == "" {
 		line.Type = "cloudify_log"
 	}
-	data, _ := Data(line) // text and times always encode
+	data, _ := value.Of(line) // text and times always encode
 	s.JSON(data)
 }
 
