@@ -97,6 +97,9 @@ trap '{ export -p | grep -vxF "$before" || true; printf "cd %q\n" "$PWD"; } >> "
 		args = args[1:]
 	}
 	script := prelude + nextBlock(ts, manual.Block.MustRun, args)
+	if strings.Contains(script, "example.com") {
+		ts.Fatalf("the block names an outside host; put one on loopback in its place")
+	}
 	if !onTerminal {
 		ts.Check(ts.Exec("bash", "-c", script))
 		return
