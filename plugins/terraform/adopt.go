@@ -11,7 +11,7 @@ import (
 
 // adopt takes over whatever state the module now points to, and applies nothing.
 func (s *session) adopt(ctx context.Context) error {
-	m, err := s.today(ctx, value.Null(), fetchAll)
+	m, err := s.adopted(ctx)
 	if err != nil {
 		return err
 	}
@@ -39,6 +39,14 @@ func (s *session) adopt(ctx context.Context) error {
 	s.record.Unfinished = true
 	s.findNullOutputs(ctx)
 	return errors.Join(s.record.Save(s.op.Keeper), s.retireStoredState())
+}
+
+// adopted returns the configuration that is to count as applied. A module that has left the blueprint has only its record.
+func (s *session) adopted(ctx context.Context) (*module, error) {
+	if s.op.Inputs.Get("recorded").IsTrue() {
+		return s.existing(ctx)
+	}
+	return s.today(ctx, value.Null(), fetchAll)
 }
 
 func (s *session) adoptionRemedy() string {

@@ -135,7 +135,8 @@ func (s *session) refuseOutdatedRecord() error {
 	return final(fmt.Errorf("its state was changed elsewhere, perhaps with another source or inputs than were last applied here, "+
 		"so removing it could leave resources behind\n"+
 		"to take the current files and inputs: terrace adopt [FILE] -d %s --node-ids %s\nif those that this store has are still right: %s",
-		s.execution.DeploymentID, s.op.Instance.NodeID, s.howTo("execute_operation", "operation=terraform.adopt")))
+		s.execution.DeploymentID, s.op.Instance.NodeID,
+		s.howTo("execute_operation", "operation=terraform.adopt", "'operation_kwargs={recorded: true}'")))
 }
 
 func (s *session) openForRemoval(ctx context.Context, m *module, inputs value.Value) error {
