@@ -74,7 +74,7 @@ func (s *session) openToObserve(ctx context.Context, m *module) error {
 	}
 	state := s.work.state
 	lacksOutput := slices.ContainsFunc(m.config.Outputs, func(name string) bool { return state.OutputValues[name] == nil })
-	if !listsSecrets(state) && s.lacksSchema(state.Types()) || lacksOutput && !s.isWhollyApplied() {
+	if !s.listsSecrets() && s.lacksSchema(state.Types()) || lacksOutput && !s.isWhollyApplied() {
 		return s.open(ctx, m)
 	}
 	return nil

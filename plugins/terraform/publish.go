@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/hashicorp/go-version"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/plugins/source"
+	"github.com/terrace/terrace/plugins/terraform/kept"
+	"github.com/terrace/terrace/plugins/terraform/record"
 	"github.com/terrace/terrace/plugins/terraform/report"
 	"github.com/terrace/terrace/plugins/terraform/settings"
+	"github.com/terrace/terrace/plugins/terraform/workdir"
 )
 
 // listsSecretsSince is the version from which a state is known to list the attributes that a provider calls sensitive.
@@ -59,24 +63,50 @@ func (s *session) learnSchema(ctx context.Context, types []string) error {
 	if !s.lacksSchema(types) {
 		return nil
 	}
-	return s.reading(ctx, func() error {
-		schemas, err := s.work.tf.Output(ctx, "providers", "schema", "-json")
-		if err != nil {
-			return err
-		}
-		s.record.Schema, err = report.SecretAttributes(schemas, slices.AppendSeq(types, maps.Keys(s.record.Schema)))
-		if err != nil || s.readOnly {
-			return err
-		}
-		return s.record.Save(s.op.Keeper)
-	})
+	schemas, err := s.providerSchemas(ctx)
+	if err != nil {
+		return err
+	}
+	s.record.Schema, err = report.SecretAttributes(schemas, slices.AppendSeq(types, maps.Keys(s.record.Schema)))
+	if err != nil || s.readOnly {
+		return err
+	}
+	return s.record.Save(s.op.Keeper)
+}
+
+// providerSchemas asks once for all the modules that have the same providers.
+func (s *session) providerSchemas(ctx context.Context) ([]byte, error) {
+	w := s.work
+	ask := func() (schemas []byte, err error) {
+		err = s.reading(ctx, func() error {
+			return w.despiteNeighbours(ctx, func() (err error) { schemas, err = w.tf.Output(ctx, "providers", "schema", "-json"); return err })
+		})
+		return schemas, err
+	}
+	if !w.tf.Binary.AtLeast(locksSince) || w.tf.Overridden || kept.Forbidden(w.tf.Job.Env) {
+		return ask()
+	}
+	lock, _ := os.ReadFile(w.layout.Root(workdir.LockFile)) // a module with no provider has none
+	return s.schemas.get(fmt.Sprintf("%q %q %q %q", w.tf.Binary.Path, lock, w.config.Providers(), w.state.Providers()), ask)
 }
 
 func (s *session) lacksSchema(types []string) bool {
 	return slices.ContainsFunc(types, func(name string) bool { return s.record.Schema[name] == nil })
 }
 
-func listsSecrets(state report.State) bool {
+// listsSecrets reports whether the open state marks what providers call sensitive.
+// A pulled one does not tell who wrote it, so that only the record can vouch for it.
+func (s *session) listsSecrets() bool {
+	w := s.work
+	return isNewWriter(w.state) && (!w.state.Pulled || s.record.Listing == w.edition())
+}
+
+// edition tells one version of a state from every other, wherever it is.
+func (w *work) edition() record.Place {
+	return record.Place{Lineage: w.state.Lineage, Serial: w.state.Serial}
+}
+
+func isNewWriter(state report.State) bool {
 	writer, err := version.NewVersion(state.Writer)
 	return err == nil && !writer.LessThan(version.Must(version.NewVersion(listsSecretsSince)))
 }
@@ -84,7 +114,7 @@ func listsSecrets(state report.State) bool {
 // published returns the state with its secrets marked.
 func (s *session) published(ctx context.Context) (report.Published, error) {
 	state := s.work.state
-	if !listsSecrets(state) {
+	if !s.listsSecrets() {
 		if err := s.learnSchema(ctx, state.Types()); err != nil {
 			return report.Published{}, err
 		}

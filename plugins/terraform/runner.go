@@ -33,6 +33,7 @@ type runner struct {
 	fetched   memo[fetchKey, record.Source]
 	downloads memo[string, []byte]
 	locks     memo[string, string]
+	schemas   memo[string, []byte]
 	trees     memo[string, source.Tree]
 	modules   memo[record.Source, *config.Module]
 

@@ -118,7 +118,7 @@ type change struct {
 // did. The record is saved before the command, and reloaded after it.
 func (s *session) changing(ctx context.Context, overwrite bool, command func() error) change {
 	w := s.work
-	before := w.state
+	before, listed := w.state, w.state.IsEmpty() || s.listsSecrets()
 	w.plan = nil
 	if err := s.beginChange(ctx, overwrite); err != nil {
 		return change{err: err}
@@ -132,6 +132,9 @@ func (s *session) changing(ctx context.Context, overwrite bool, command func() e
 	if takeErr != nil {
 		s.work = nil
 		return change{err: errors.Join(err, takeErr), moved: true, added: true}
+	}
+	if listed && !overwrite && w.state.Pulled && isNewWriter(w.state) {
+		s.record.Listing = w.edition()
 	}
 	unsaved := killed || err != nil && (w.hasErroredState() || s.doubt() != "")
 	moved := unsaved || !bytes.Equal(before.Text, w.state.Text)

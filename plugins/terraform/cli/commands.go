@@ -117,7 +117,9 @@ func (t *Terraform) PullState(ctx context.Context) (report.State, error) {
 	if err != nil {
 		return report.State{}, err
 	}
-	return report.ParseState(result.stdout)
+	state, err := report.ParseState(result.stdout)
+	state.Pulled = state.Text != nil
+	return state, err
 }
 
 // PushState writes a state file to the module's backend.

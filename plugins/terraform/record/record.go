@@ -40,6 +40,8 @@ type Record struct {
 	Plans map[string]SavedPlan `json:"plans,omitempty"`
 	// Schema keeps the sensitive attributes of each resource type, where the state does not list them.
 	Schema map[string][]string `json:"schema,omitempty"`
+	// Listing is the last state that is known to list them, since we have seen it written.
+	Listing Place `json:"listing,omitzero"`
 }
 
 // Snapshot is all that is needed to run a module again.
@@ -163,7 +165,7 @@ func (r *Record) Current() *Snapshot {
 
 // Succeed makes a snapshot the last success.
 func (r *Record) Succeed(s *Snapshot) {
-	*r = Record{Applied: s, Place: r.Place, Plans: r.Plans, Schema: r.Schema}
+	*r = Record{Applied: s, Place: r.Place, Plans: r.Plans, Schema: r.Schema, Listing: r.Listing}
 }
 
 // Abandon ends an attempt that was no whole apply. It is kept only if it added resources.

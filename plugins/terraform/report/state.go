@@ -18,8 +18,9 @@ type State struct {
 	Text, Stored []byte `json:"-"`
 	Lineage      string `json:"lineage"`
 	Serial       int64  `json:"serial"`
-	// Writer is the version of Terraform that wrote it.
+	// Writer is the version of Terraform that wrote it or, if it is Pulled, that read it.
 	Writer string `json:"terraform_version"`
+	Pulled bool   `json:"-"`
 	// Encrypted is set if OpenTofu has encrypted it, so that nothing else here is.
 	Encrypted string `json:"encryption_version"`
 
