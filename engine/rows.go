@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -44,24 +43,15 @@ func (rows Rows) Having(field string, texts []string) (Rows, error) {
 	}), nil
 }
 
-// Between keeps the rows in which a time lies between two others, of which either may be empty. One without a zone is in UTC.
-func (rows Rows) Between(field, from, to string) (Rows, error) {
-	var bounds [2]string
-	for at, text := range []string{from, to} {
-		moment, err := time.Parse(time.RFC3339, text)
-		if err != nil {
-			moment, err = time.Parse("2006-01-02T15:04:05", text)
-		}
-		if bounds[at] = Time(moment).String(); err != nil && text != "" {
-			return nil, fmt.Errorf("%q is not a time such as 2024-01-02T03:04:05Z", text)
-		}
-	}
+// Between keeps the rows in which a time lies between two others, of which either may be zero.
+func (rows Rows) Between(field string, from, to time.Time) (Rows, error) {
 	if err := rows.check(field); err != nil {
 		return nil, err
 	}
+	first, last := Time(from).String(), Time(to).String()
 	return slices.DeleteFunc(rows, func(row value.Value) bool {
 		cell := row.Get(field)
-		return cell.IsNull() || cell.Text() < bounds[0] || to != "" && cell.Text() > bounds[1]
+		return cell.IsNull() || cell.Text() < first || last != "" && cell.Text() > last
 	}), nil
 }
 

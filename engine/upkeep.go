@@ -56,6 +56,12 @@ func (e *Engine) Collect(before time.Time, downloads func(unusedSince time.Time)
 	return removed, err
 }
 
+// CollectExecutions is the part of [Engine.Collect] that can be done while others use the store.
+func (e *Engine) CollectExecutions(before time.Time) (removed Collected, err error) {
+	removed.Executions, err = e.store.ForgetExecutions(before)
+	return removed, err
+}
+
 func (e *Engine) usedBlobs(tx *store.Tx) ([]string, error) {
 	revisions, err := tx.DeleteUnusedRevisions()
 	if err != nil {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"sync"
 
@@ -12,9 +13,9 @@ import (
 )
 
 // Validate parses a blueprint where it lies and checks it against its modules.
-// It opens a store only if the blueprint imports a stored one. The warnings come
+// It opens a library only if the blueprint imports a stored one. The warnings come
 // even with an error, which is [blueprint.Diagnostics] if the blueprint is at fault.
-func Validate(ctx context.Context, config Config, at deploy.Address, openStore func() (*store.Store, error)) (_ *blueprint.Blueprint, warnings blueprint.Diagnostics, err error) {
+func Validate(ctx context.Context, config Config, at deploy.Address, openLibrary func() (deploy.Library, error)) (_ *blueprint.Blueprint, warnings blueprint.Diagnostics, err error) {
 	dir, err := at.Open(ctx, config.Fetcher)
 	if err != nil {
 		return nil, nil, err
@@ -27,12 +28,12 @@ func Validate(ctx context.Context, config Config, at deploy.Address, openStore f
 			}
 		}
 	}()
-	open := sync.OnceValues(func() (*store.Store, error) {
-		s, err := openStore()
-		if err == nil {
-			closers = append(closers, s.Close)
+	open := sync.OnceValues(func() (deploy.Library, error) {
+		library, err := openLibrary()
+		if closer, ok := library.(io.Closer); ok && err == nil {
+			closers = append(closers, closer.Close)
 		}
-		return s, err
+		return library, err
 	})
 	files := os.DirFS(dir.Path)
 	parsed, err := blueprint.ParsePartly(dir.Source(ctx, files, config.Fetcher, open, new(store.Imports)))

@@ -83,11 +83,11 @@ func leastRole(pattern string) access.Role {
 		role    access.Role
 	}{
 		{`^GET /healthz$|^(GET|POST) /login$`, access.Public},
-		{`/api/v3.1/(tokens|audit)`, access.Admin},
+		{`/api/v3.1/(tokens|audit)|^DELETE /api/v3.1/executions$`, access.Admin},
 		{`^\w+ /state/`, access.State},
 		{`^POST /logout$`, access.Viewer},
 		// What gives a secret or a raw state, and the console's forms.
-		{`^GET /api/v3.1/(conversation|secrets/|deployments/\{id\}/states/|named-states/content)|^GET .*/\{version\}`, access.Operator},
+		{`^GET /api/v3.1/(conversation|files/|secrets/|deployments/\{id\}/states/|named-states/content)|^GET .*/\{version\}`, access.Operator},
 		{`^GET /(deployments|runs)/.*/(apply|repair|cancel|resume|workflows/\{name\})$`, access.Operator},
 		{`^GET |^/$`, access.Viewer},
 	} {

@@ -7,14 +7,37 @@ import (
 	"time"
 )
 
+// oldExecutions are those that ended before $1, except each deployment's latest.
+const oldExecutions = `FROM executions WHERE ended_at < $1
+	AND number NOT IN (SELECT max(number) FROM executions WHERE ` + notRoutine + ` GROUP BY deployment_id)`
+
 // DeleteExecutions removes, with their events, the executions that ended before
 // a time, except each deployment's latest. It returns how many there were.
 func (t *Tx) DeleteExecutions(before time.Time) (int, error) {
-	deleted, err := all(t.sql, column[int], `
-		DELETE FROM executions WHERE ended_at < $1
-		AND number NOT IN (SELECT max(number) FROM executions WHERE schedule_id <> $2 GROUP BY deployment_id) RETURNING 1`,
-		before.UnixMilli(), WatchID)
+	deleted, err := all(t.sql, column[int], `DELETE `+oldExecutions+` RETURNING 1`, before.UnixMilli())
 	return len(deleted), err
+}
+
+// ForgetExecutions is [Tx.DeleteExecutions] in many short transactions, which hold up no run.
+func (s *Store) ForgetExecutions(before time.Time) (total int, _ error) {
+	numbers, err := all(s.readers, column[string], `SELECT number `+oldExecutions, before.UnixMilli())
+	if err != nil {
+		return 0, err
+	}
+	for batch := range slices.Chunk(numbers, 50) {
+		var deleted []int
+		err := s.Write(func(t *Tx) (err error) {
+			// One may have been resumed since.
+			deleted, err = all(t.sql, column[int],
+				`DELETE FROM executions WHERE ended_at < $1 AND number IN (`+strings.Join(batch, ", ")+`) RETURNING 1`, before.UnixMilli())
+			return err
+		})
+		if err != nil {
+			return total, err
+		}
+		total += len(deleted)
+	}
+	return total, nil
 }
 
 // DeleteUnusedRevisions removes the definitions and revisions that nothing

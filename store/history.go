@@ -1,69 +1,117 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
-// ExecutionColumns returns the columns that an [ExecutionQuery] can match, and those that it can sort by.
-func ExecutionColumns() (matched, sorted []string) {
+// ExecutionColumns returns the columns that an [ExecutionQuery] can name: those of texts, and those of times.
+func ExecutionColumns() (texts, times []string) {
 	return []string{"id", "deployment_id", "blueprint_id", "workflow_id", "status", "created_by", "schedule_id"},
-		[]string{"created_at", "started_at", "ended_at"}
+		[]string{"created_at", "started_at", "ended_at", "scheduled_for"}
 }
 
 // ExecutionQuery chooses a page of executions, which are oldest first unless it says otherwise.
 type ExecutionQuery struct {
 	// Matching holds, by column, the texts of which that column must be one.
-	Matching    map[string][]string
-	SortBy      string
-	Descending  bool
+	Matching map[string][]string
+	// IDHolds is a part of the id, in either case.
+	IDHolds     string
+	DryRun      *bool
+	Periods     []Period
+	Order       []Ordering
 	Skip, Limit int
 }
 
-func (q ExecutionQuery) where() (condition string, args []any, _ error) {
-	matched, _ := ExecutionColumns()
-	condition = ` WHERE TRUE`
-	for _, name := range slices.Sorted(maps.Keys(q.Matching)) {
-		if !slices.Contains(matched, name) {
-			return "", nil, fmt.Errorf("executions cannot be chosen by %q", name)
-		}
-		var places []string
-		for _, text := range q.Matching[name] {
-			args = append(args, text)
-			places = append(places, fmt.Sprint("$", len(args)))
-		}
-		condition += ` AND ` + name + ` IN (` + strings.Join(places, ", ") + `)`
-	}
-	return condition, args, nil
+// Period bounds a column's time. Either end may be zero.
+type Period struct {
+	Column   string
+	From, To time.Time
 }
 
-func (q ExecutionQuery) order() (string, error) {
-	direction, nulls := ` ASC`, ` NULLS FIRST`
-	if q.Descending {
-		direction, nulls = ` DESC`, ` NULLS LAST`
+// Ordering is one key of a sort.
+type Ordering struct {
+	Column     string
+	Descending bool
+}
+
+// check keeps any text but a column's name out of the SQL.
+func (q ExecutionQuery) check() (err error) {
+	texts, times := ExecutionColumns()
+	expect := func(name string, known []string) {
+		if !slices.Contains(known, name) {
+			err = cmp.Or(err, fmt.Errorf("%q is none of %s", name, strings.Join(known, ", ")))
+		}
 	}
-	switch _, sorted := ExecutionColumns(); {
-	case q.SortBy == "" || q.SortBy == "created_at":
-		return ` ORDER BY number` + direction, nil
-	case slices.Contains(sorted, q.SortBy):
-		return ` ORDER BY ` + q.SortBy + direction + nulls + `, number` + direction, nil
+	for name := range q.Matching {
+		expect(name, texts)
 	}
-	return "", fmt.Errorf("executions cannot be sorted by %q", q.SortBy)
+	for _, period := range q.Periods {
+		expect(period.Column, times)
+	}
+	for _, key := range q.Order {
+		expect(key.Column, slices.Concat(texts, times))
+	}
+	return err
+}
+
+func (q ExecutionQuery) where() (condition string, args []any) {
+	place := func(arg any) string {
+		args = append(args, arg)
+		return fmt.Sprint("$", len(args))
+	}
+	conditions := []string{"TRUE"}
+	for _, name := range slices.Sorted(maps.Keys(q.Matching)) {
+		var places []string
+		for _, text := range q.Matching[name] {
+			places = append(places, place(text))
+		}
+		conditions = append(conditions, name+` IN (`+strings.Join(places, ", ")+`)`)
+	}
+	if q.IDHolds != "" {
+		// Ids are in lower case, and this needs no escaping, as LIKE would.
+		conditions = append(conditions, `replace(id, `+place(strings.ToLower(q.IDHolds))+`, '') <> id`)
+	}
+	if q.DryRun != nil {
+		conditions = append(conditions, `dry_run = `+place(*q.DryRun))
+	}
+	for _, period := range q.Periods {
+		conditions = append(conditions, period.Column+` >= `+place(period.From.UnixMilli()))
+		if !period.To.IsZero() {
+			conditions = append(conditions, period.Column+` <= `+place(period.To.UnixMilli()))
+		}
+	}
+	return ` WHERE ` + strings.Join(conditions, ` AND `), args
+}
+
+func (q ExecutionQuery) order() string {
+	var keys []string
+	for _, key := range q.Order {
+		switch {
+		case key.Column == "created_at" && key.Descending:
+			keys = append(keys, `number DESC`)
+		case key.Column == "created_at":
+			keys = append(keys, `number`)
+		case key.Descending:
+			keys = append(keys, key.Column+` DESC NULLS LAST`)
+		default:
+			keys = append(keys, key.Column+` NULLS FIRST`)
+		}
+	}
+	return ` ORDER BY ` + strings.Join(append(keys, `number`), ", ")
 }
 
 // ExecutionPage returns a page of executions, and how many match in all. It decrypts only the page.
-func (s *Store) ExecutionPage(q ExecutionQuery) (page []Execution, total int, _ error) {
-	where, args, err := q.where()
-	if err != nil {
+func (s *Store) ExecutionPage(q ExecutionQuery) (page []Execution, total int, err error) {
+	if err := q.check(); err != nil {
 		return nil, 0, err
 	}
-	order, err := q.order()
-	if err != nil {
-		return nil, 0, err
-	}
-	page, err = all(s.readers, s.scanExecution, fmt.Sprintf(`%s%s%s LIMIT %d OFFSET %d`, selectExecutions, where, order, q.Limit, q.Skip), args...)
+	where, args := q.where()
+	page, err = all(s.readers, s.scanExecution, fmt.Sprintf(`%s%s%s LIMIT %d OFFSET %d`, selectExecutions, where, q.order(), q.Limit, q.Skip), args...)
 	if err != nil || q.Skip == 0 && len(page) < q.Limit {
 		return page, len(page), err
 	}

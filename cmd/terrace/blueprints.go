@@ -14,7 +14,6 @@ import (
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/schemas"
-	"github.com/terrace/terrace/store"
 )
 
 var parameterColumns = []string{"name", "type", "required", "default", "description"}
@@ -48,14 +47,16 @@ func (a *app) validate(at deploy.Address) (*blueprint.Blueprint, blueprint.Diagn
 	if err != nil {
 		return nil, nil, config, err
 	}
-	parsed, warnings, err := engine.Validate(context.Background(), config, at, func() (*store.Store, error) {
-		switch chosen, err := a.chosenServer(); {
-		case err != nil:
+	parsed, warnings, err := engine.Validate(context.Background(), config, at, func() (deploy.Library, error) {
+		chosen, err := a.chosenServer()
+		if err != nil {
 			return nil, err
-		case chosen.URL != "":
-			return nil, fmt.Errorf("this command does not read the blueprints of the server %s; blueprints upload checks the import there", chosen.URL)
 		}
-		return config.Place().Open()
+		if chosen.URL == "" {
+			return config.Place().Open()
+		}
+		remote, err := a.connect(chosen)
+		return remote.Library(), err
 	})
 	return parsed, warnings, config, err
 }

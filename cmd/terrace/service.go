@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"time"
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
@@ -74,6 +75,7 @@ type executionService interface {
 	Executions(deploymentID string) ([]engine.Execution, error)
 	Execution(c engine.Choice, visibility engine.Visibility) (engine.Execution, error)
 	Events(ctx context.Context, execution engine.Execution, follow bool, each func(store.Event)) error
+	CollectExecutions(before time.Time) (engine.Collected, error)
 	Cancel(c engine.Choice, level store.Status) (engine.Execution, error)
 }
 

@@ -56,26 +56,36 @@ func (a *app) restoreCommand() *cobra.Command {
 
 func (a *app) gcCommand() *cobra.Command {
 	var days uint16
+	var onlyExecutions bool
 	cmd := &cobra.Command{
 		Use: "gc", Short: "Remove unused sources and providers, and old executions", Args: cobra.NoArgs,
 		Long: `Remove the stored files that nothing refers to, the providers and binaries that have
-not been used lately, and old executions with their events. No state is ever removed.`,
-		Example: example("gc --keep-days 7"),
-		RunE: a.withHome(func(e *engine.Engine, _ []string) error {
-			config, err := a.config()
-			if err != nil {
-				return err
+not been used lately, and old executions with their events. No state is ever removed.
+It needs the store to itself, except with --only-executions.`,
+		Example: example("gc --keep-days 7", "gc --only-executions"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			before := time.Now().AddDate(0, 0, -int(days))
+			if onlyExecutions {
+				return a.withService(func(e service, _ []string) error { return a.collected(e.CollectExecutions(before)) })(cmd, args)
 			}
-			removed, err := e.Collect(time.Now().AddDate(0, 0, -int(days)), func(unusedSince time.Time) (int, error) {
-				return terraform.Collect(cacheDir(config), unusedSince)
-			})
-			if err != nil {
-				return err
-			}
-			return done(a, removed, fmt.Sprintf("removed %s, %s and %s",
-				count(removed.Executions, "execution"), count(removed.Files, "stored file"), count(removed.Downloads, "download")))
-		}),
+			return a.withHome(func(e *engine.Engine, _ []string) error {
+				config, err := a.config()
+				if err != nil {
+					return err
+				}
+				return a.collected(e.Collect(before, func(unusedSince time.Time) (int, error) { return terraform.Collect(cacheDir(config), unusedSince) }))
+			})(cmd, args)
+		},
 	}
 	cmd.Flags().Uint16Var(&days, "keep-days", 30, "keep the executions and downloads of the last `N` days")
+	cmd.Flags().BoolVar(&onlyExecutions, "only-executions", false, "remove only old executions, which works through a running server too")
 	return cmd
+}
+
+func (a *app) collected(removed engine.Collected, err error) error {
+	if err != nil {
+		return err
+	}
+	return done(a, removed, fmt.Sprintf("removed %s, %s and %s",
+		count(removed.Executions, "execution"), count(removed.Files, "stored file"), count(removed.Downloads, "download")))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/borrow"
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/store"
 )
@@ -119,8 +120,15 @@ func (r *Revision) findTrees(s *store.Store, imports store.Imports) error {
 	return nil
 }
 
+// Library holds the blueprints that others can import: a store, or a server's.
+type Library interface {
+	plugins.Blobs
+	Blueprint(id string) (store.Blueprint, error)
+	Revision(id int64) (store.Revision, error)
+}
+
 // storedSource gives the parser a revision exactly as it was uploaded, imports included.
-func storedSource(s *store.Store, id int64) (store.Revision, blueprint.Source, error) {
+func storedSource(s Library, id int64) (store.Revision, blueprint.Source, error) {
 	revision, err := s.Revision(id)
 	if err != nil {
 		return revision, blueprint.Source{}, err

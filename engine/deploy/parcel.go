@@ -40,7 +40,7 @@ func (a Address) Pack(ctx context.Context, fetcher source.Fetcher, blobs plugins
 		return a, err
 	}
 	var imports store.Imports
-	elsewhere := func() (*store.Store, error) { return nil, fs.ErrNotExist }
+	elsewhere := func() (Library, error) { return nil, fs.ErrNotExist }
 	from := d.Source(ctx, os.DirFS(d.Path), fetcher, elsewhere, &imports)
 	_, _ = blueprint.ParsePartly(from) // this only finds the imports; the other side reports the faults
 	a.Path = source.Redact(a.Path)

@@ -132,7 +132,7 @@ func (d *Directory) Close() error { return os.RemoveAll(d.scratch) }
 // Source offers files, which hold the directory's content, to the parser. It
 // notes in imports all that the parser reads beyond them.
 func (d *Directory) Source(ctx context.Context, files fs.FS, fetcher source.Fetcher,
-	open func() (*store.Store, error), imports *store.Imports,
+	open func() (Library, error), imports *store.Imports,
 ) blueprint.Source {
 	*imports = store.Imports{Files: map[string][]byte{}, Blueprints: map[string]int64{}}
 	from := blueprint.Source{Files: files, Main: d.MainFile}
@@ -195,7 +195,7 @@ func (c *Catalog) Read(ctx context.Context, a Address) (_ *Revision, defaultID s
 	if err != nil {
 		return nil, "", err
 	}
-	open := func() (*store.Store, error) { return c.Store, nil }
+	open := func() (Library, error) { return c.Store, nil }
 	err = revision.parse(c.Store, d.Source(ctx, tree.FS(c.Store), c.Fetcher, open, &revision.Imports))
 	return revision, d.DefaultID, err
 }

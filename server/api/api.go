@@ -23,6 +23,8 @@ import (
 // Prefix starts every path.
 const Prefix = "/api/v3.1"
 
+const schemaPrefix = "#/components/schemas/"
+
 // API is what the routes serve.
 type API struct {
 	Engine  *engine.Engine
@@ -41,17 +43,18 @@ func (a *API) Mount() {
 	huma.NewError = newRefusal
 	a.huma = huma.NewAPI(a.config(), adapter{a.Mux})
 	for _, routes := range [][]mountable{
-		blueprintRoutes(), deploymentRoutes(), nodeRoutes(), executionRoutes(), eventRoutes(), convergenceRoutes(), approvalRoutes(),
+		blueprintRoutes(), fileRoutes(), deploymentRoutes(), nodeRoutes(), executionRoutes(), eventRoutes(), convergenceRoutes(), approvalRoutes(),
 		scheduleRoutes(), secretRoutes(), stateRoutes(), namedStateRoutes(), tokenRoutes(), statusRoutes(),
 	} {
 		for _, route := range routes {
 			route.mount(a)
 		}
 	}
+	correctSchemas(a.huma.OpenAPI().Components.Schemas)
 }
 
 func (a *API) config() huma.Config {
-	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
+	schemas := huma.NewMapRegistry(schemaPrefix, schemaName)
 	schemas.RegisterTypeAlias(reflect.TypeFor[value.Value](), reflect.TypeFor[anyValue]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[engine.Time](), reflect.TypeFor[timeOrNull]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[engine.Optional](), reflect.TypeFor[textOrNull]())

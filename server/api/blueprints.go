@@ -2,12 +2,8 @@ package api
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"maps"
 	"net/http"
-	"slices"
 
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
@@ -15,7 +11,7 @@ import (
 )
 
 func blueprintRoutes() []mountable {
-	return []mountable{ListBlueprints, GetBlueprint, ListBlueprintInputs, PutBlueprint, PostBlueprint, DeleteBlueprint, MissingFiles, PostFiles}
+	return []mountable{ListBlueprints, GetBlueprint, ListBlueprintInputs, PutBlueprint, PostBlueprint, DeleteBlueprint}
 }
 
 // With is the input of a route that takes only a body.
@@ -76,16 +72,6 @@ var (
 		Pattern: "DELETE /blueprints/{id}", Role: access.Operator, Summary: "Delete a blueprint",
 		serve: func(c Call, in Removal) (None, error) { return None{}, c.Engine.DeleteBlueprint(in.ID, in.Force) },
 	}
-	MissingFiles = Route[With[[]string], []string]{
-		Pattern: "POST /files/missing", Role: access.Operator, Summary: "Find which of some SHA-256 digests the store lacks", MaxBytes: access.LargeBody,
-		serve: func(c Call, in With[[]string]) ([]string, error) {
-			missing, err := c.Engine.Store().MissingBlobs(in.Body)
-			return append([]string{}, missing...), err
-		},
-	}
-	PostFiles = Route[With[[][]byte], None]{
-		Pattern: "POST /files", Role: access.Operator, Summary: "Store the contents of a blueprint's files", MaxBytes: access.LargeBody, serve: postFiles,
-	}
 )
 
 func putBlueprint(c Call, in Archive) (_ engine.Blueprint, err error) {
@@ -109,13 +95,4 @@ func archiveSuffix(archive []byte) string {
 		}
 	}
 	return ".tar"
-}
-
-func postFiles(c Call, in With[[][]byte]) (None, error) {
-	contents := map[string][]byte{}
-	for _, content := range in.Body {
-		sum := sha256.Sum256(content)
-		contents[hex.EncodeToString(sum[:])] = content
-	}
-	return None{}, c.Engine.Store().PutBlobs(slices.Sorted(maps.Keys(contents)), func(digest string) ([]byte, error) { return contents[digest], nil })
 }

@@ -12,8 +12,7 @@ import (
 // misspelt "node_ids", would do far more than was meant. Only the bodies that are Cloudify's
 // may have more, since its clients send fields that mean nothing here.
 func readBody(data []byte, into any) error {
-	switch into.(type) {
-	case *Definition, *Updating, *Starting, *Acting, *SecretValue, *engine.RuntimeEdit, *engine.ScheduleChange:
+	if isCloudifys(into) {
 		return json.Unmarshal(data, into)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -22,4 +21,12 @@ func readBody(data []byte, into any) error {
 		return err
 	}
 	return errors.New("there is more after the JSON value")
+}
+
+func isCloudifys(body any) bool {
+	switch body.(type) {
+	case *Definition, *Updating, *Starting, *Acting, *SecretValue, *engine.RuntimeEdit, *engine.ScheduleChange:
+		return true
+	}
+	return false
 }

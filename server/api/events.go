@@ -92,6 +92,7 @@ var (
 	}
 	StreamEvents = Route[Following, huma.StreamResponse]{
 		Pattern: "GET /executions/{id}/events", Role: access.Viewer, Summary: "Follow an execution's events to its end, as server-sent events",
+		Produces: "text/event-stream",
 		serve: func(c Call, in Following) (huma.StreamResponse, error) {
 			x, err := c.Engine.Execution(engine.Choice{ExecutionID: in.ID}, engine.Masked)
 			return huma.StreamResponse{Body: func(ctx huma.Context) {

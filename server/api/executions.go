@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"slices"
-	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine"
@@ -19,7 +16,7 @@ import (
 )
 
 func executionRoutes() []mountable {
-	return []mountable{ListExecutions, GetExecution, StartExecution, ActOnExecution, GetReport, Converse}
+	return []mountable{ListExecutions, DeleteExecutions, GetExecution, StartExecution, ActOnExecution, GetReport, Converse}
 }
 
 // Switch is a boolean that may also be written as a string, as Cloudify's clients do.
@@ -83,12 +80,6 @@ type Acting struct {
 	Action string `json:"action" enum:"cancel,force-cancel,kill,resume,force-resume"`
 }
 
-// ExecutionListing is the input of [ListExecutions].
-type ExecutionListing struct {
-	ByDeployment
-	Brief bool `query:"brief" doc:"Leave out blueprint_id, ended_at, error and parameters, which is quicker."`
-}
-
 // CancelActions returns the actions that cancel, each with its level.
 func CancelActions() map[string]store.Status {
 	return map[string]store.Status{"cancel": store.Cancelling, "force-cancel": store.ForceCancelling, "kill": store.KillCancelling}
@@ -121,9 +112,6 @@ type Starting struct {
 
 // The routes of executions.
 var (
-	ListExecutions = Route[ExecutionListing, Page[ManagerExecution]]{
-		Pattern: "GET /executions", Role: access.Viewer, Summary: "List executions, oldest first", serve: listExecutions,
-	}
 	GetExecution = Route[ChosenReveal, ManagerExecution]{
 		Pattern: "GET /executions/{id}", Role: access.Viewer, Summary: "Get an execution",
 		serve: func(c Call, in ChosenReveal) (ManagerExecution, error) {
@@ -144,55 +132,6 @@ var (
 		},
 	}
 )
-
-// listExecutions leaves to the store all that it can do, since the history may be long.
-func listExecutions(c Call, in ExecutionListing) (Page[ManagerExecution], error) {
-	filters, err := c.filters(in)
-	if err != nil {
-		return Page[ManagerExecution]{}, err
-	}
-	query, whole := executionQuery(in.listing(), filters)
-	if in.DeploymentID != "" {
-		query.Matching["deployment_id"] = []string{in.DeploymentID}
-	}
-	found, total, err := c.Engine.ExecutionPage(query, !in.Brief)
-	items := make([]ManagerExecution, len(found))
-	for at, x := range found {
-		items[at], _ = managerExecution(x, nil)
-	}
-	if !whole || err != nil {
-		return paged(c, in, items, err)
-	}
-	return pageFrom(items, total, in.listing())
-}
-
-// executionQuery reports whether the query is the whole of what was asked. If not, it only narrows the list.
-func executionQuery(asked Listing, filters url.Values) (query store.ExecutionQuery, whole bool) {
-	matched, sorted := store.ExecutionColumns()
-	query = store.ExecutionQuery{Matching: map[string][]string{}, Limit: Everything().listing().Size}
-	if slices.ContainsFunc(filters["is_system_workflow"], func(text string) bool { return strings.EqualFold(text, "false") }) {
-		delete(filters, "is_system_workflow")
-	}
-	for _, name := range matched {
-		if filters.Has(name) {
-			query.Matching[name] = filters[name]
-		}
-	}
-	if slices.Contains(filters["status"], terminated) {
-		query.Matching["status"] = append(filters["status"], string(store.Completed))
-	}
-	var field string
-	var descending bool
-	if len(asked.Sort) == 1 {
-		if field, descending = sortKey(asked.Sort[0]); slices.Contains(sorted, field) {
-			asked.Sort = nil
-		}
-	}
-	if whole = len(query.Matching) == len(filters) && !asked.choosesOrOrders(); whole {
-		query.SortBy, query.Descending, query.Skip, query.Limit = field, descending, asked.Offset, asked.Size
-	}
-	return query, whole
-}
 
 func startExecution(c Call, in With[Starting]) (ManagerExecution, error) {
 	asked := in.Body

@@ -7,9 +7,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/store"
 )
 
 // Listing holds the parameters of every list. Any other that is not a route's own filters by the field of its name.
@@ -42,6 +44,9 @@ func (c Call) filters(in listInput) (url.Values, error) {
 	filters := c.Request.URL.Query()
 	for _, field := range reflect.VisibleFields(reflect.TypeOf(in)) {
 		name, _, _ := strings.Cut(field.Tag.Get("query"), ",")
+		if len(filters[name]) > 1 && field.Type.Kind() != reflect.Slice {
+			return nil, fmt.Errorf("this list takes only one %s", name)
+		}
 		delete(filters, name)
 	}
 	// These only widen what Cloudify answers, and nothing is held back here.
@@ -69,6 +74,30 @@ func sortKey(text string) (field string, descending bool) {
 	return strings.TrimLeft(field, " +@"), descending
 }
 
+func readRange(text string) (period store.Period, err error) {
+	parts := strings.Split(text, ",")
+	if len(parts) != 3 {
+		return period, fmt.Errorf("_range is FIELD,FROM,TO, and not %q", text)
+	}
+	period.Column = strings.TrimPrefix(parts[0], "@")
+	if period.From, err = readTime(parts[1]); err == nil {
+		period.To, err = readTime(parts[2])
+	}
+	return period, err
+}
+
+// readTime takes a time without a zone to be in UTC, and "" for none.
+func readTime(text string) (time.Time, error) {
+	moment, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		moment, err = time.Parse("2006-01-02T15:04:05", text)
+	}
+	if err != nil && text != "" {
+		return moment, fmt.Errorf("%q is not a time such as 2024-01-02T03:04:05Z", text)
+	}
+	return moment, nil
+}
+
 func (l Listing) choose(rows engine.Rows, filters url.Values) (_ engine.Rows, err error) {
 	for name, texts := range filters {
 		if rows, err = rows.Having(name, texts); err != nil {
@@ -76,11 +105,11 @@ func (l Listing) choose(rows engine.Rows, filters url.Values) (_ engine.Rows, er
 		}
 	}
 	for _, text := range l.Ranges {
-		parts := strings.Split(text, ",")
-		if len(parts) != 3 {
-			return nil, fmt.Errorf("_range is FIELD,FROM,TO, and not %q", text)
+		period, err := readRange(text)
+		if err == nil {
+			rows, err = rows.Between(period.Column, period.From, period.To)
 		}
-		if rows, err = rows.Between(strings.TrimPrefix(parts[0], "@"), parts[1], parts[2]); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}

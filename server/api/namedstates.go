@@ -38,6 +38,7 @@ var (
 	}
 	GetNamedState = Route[NamedStateVersion, []byte]{
 		Pattern: "GET /named-states/content", Role: access.Operator, Summary: "Get a version of a named state, secrets included",
+		Produces: "application/json",
 		serve: func(c Call, in NamedStateVersion) ([]byte, error) {
 			return c.Engine.NamedStateData(in.Name, in.Version)
 		},

@@ -26,7 +26,9 @@ type Route[In, Out any] struct {
 	MaxBytes int64
 	// OptionalBody lets a request go without one.
 	OptionalBody bool
-	serve        func(Call, In) (Out, error)
+	// Produces is the media type of an answer that is bytes or a stream.
+	Produces string
+	serve    func(Call, In) (Out, error)
 }
 
 // None is an input with no parameters, or an answer with no body.
@@ -58,6 +60,9 @@ func (r Route[In, Out]) mount(a *API) {
 		// The engine checks values, and its messages say more than a schema's.
 		SkipValidateBody: true,
 	}
+	if r.Produces != "" {
+		op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{r.Produces: {Schema: &huma.Schema{}}}}}
+	}
 	serve := func(ctx context.Context, in *In) (Out, error) {
 		who := access.From(ctx)
 		out, err := r.serve(Call{a, a.Engine.For(engine.Caller{Name: who.Name, Wary: !who.Has(access.Operator)}), who, ctx.Value(requestKey{}).(*http.Request)}, *in)
@@ -69,6 +74,11 @@ func (r Route[In, Out]) mount(a *API) {
 			out, err := serve(ctx, in)
 			return &out, err
 		})
+	case *[]byte:
+		huma.Register(a.huma, op, func(ctx context.Context, in *In) (*rawAnswer[Out], error) {
+			out, err := serve(ctx, in)
+			return &rawAnswer[Out]{r.Produces, out}, err
+		})
 	default:
 		huma.Register(a.huma, op, func(ctx context.Context, in *In) (*struct{ Body Out }, error) {
 			out, err := serve(ctx, in)
@@ -78,6 +88,11 @@ func (r Route[In, Out]) mount(a *API) {
 	if item := a.huma.OpenAPI().Paths[path]; r.OptionalBody {
 		map[string]*huma.Operation{http.MethodPost: item.Post, http.MethodPut: item.Put}[method].RequestBody.Required = false
 	}
+}
+
+type rawAnswer[T any] struct {
+	ContentType string `header:"Content-Type" hidden:"true"`
+	Body        T
 }
 
 // Reveal is the parameter of routes that mask values.

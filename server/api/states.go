@@ -30,7 +30,7 @@ var (
 		},
 	}
 	GetKeptState = Route[KeptState, []byte]{
-		Pattern: "GET /deployments/{id}/states/{node}", Role: access.Operator, Summary: "Get a kept state, secrets included",
+		Pattern: "GET /deployments/{id}/states/{node}", Role: access.Operator, Summary: "Get a kept state, secrets included", Produces: "application/json",
 		serve: func(c Call, in KeptState) ([]byte, error) { return c.Engine.KeptState(in.ID, in.Node, in.Version) },
 	}
 )

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/server/api"
@@ -45,6 +46,11 @@ func (c *Client) Cancel(choice engine.Choice, level store.Status) (engine.Execut
 		}
 	}
 	return execution(call(c, api.ActOnExecution, in))
+}
+
+// CollectExecutions calls [engine.Engine.CollectExecutions] on the server.
+func (c *Client) CollectExecutions(before time.Time) (engine.Collected, error) {
+	return call(c, api.DeleteExecutions, api.EndedBefore{Time: before.UTC().Format(time.RFC3339Nano)})
 }
 
 // Events calls [engine.Engine.Events] on the server.

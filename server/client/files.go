@@ -7,6 +7,7 @@ import (
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/server/api"
+	"github.com/terrace/terrace/store"
 )
 
 // batchBytes is about how much content goes in one request.
@@ -37,9 +38,18 @@ func (f files) PutBlobs(digests []string, read func(digest string) ([]byte, erro
 	return nil
 }
 
-func (files) Blob(string) ([]byte, error) {
-	return nil, errors.New("a server does not give stored files back")
+func (f files) Blob(digest string) ([]byte, error) { return call(f.client, api.GetFile, named(digest)) }
+
+func (f files) Blueprint(id string) (store.Blueprint, error) {
+	return call(f.client, api.GetLatestRevision, named(id))
 }
+
+func (f files) Revision(id int64) (store.Revision, error) {
+	return call(f.client, api.GetRevision, api.Numbered{ID: id})
+}
+
+// Library returns the server's blueprints, for one on this machine to import.
+func (c *Client) Library() deploy.Library { return files{c} }
 
 // pack sends the blueprint at an address, and makes the address one for the server.
 func (c *Client) pack(ctx context.Context, at *deploy.Address) (err error) {
