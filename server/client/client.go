@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/server/api"
@@ -152,4 +153,17 @@ func (c *Client) unreachable(err error) error {
 		err = failure.Err
 	}
 	return &engine.Fault{Code: engine.CodeUnavailable, Message: fmt.Sprintf("cannot reach the server %s: %v", c.config.URL, err)}
+}
+
+// tokenEnded returns the refusal if the token no longer works, for which the server ends a stream without a word.
+func (c *Client) tokenEnded() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	answer, err := open(ctx, c, api.GetUser, api.None{})
+	if err == nil {
+		_ = answer.Close() // only the status counts
+	} else if engine.FaultOf(err).Code == engine.CodeUnauthorized {
+		return err
+	}
+	return nil
 }

@@ -64,7 +64,7 @@ func (c *Client) Events(ctx context.Context, x engine.Execution, follow bool, ea
 	for lines, name := bufio.NewReader(stream), ""; ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
-			return c.unreachable(err)
+			return cmp.Or(c.tokenEnded(), c.unreachable(err))
 		}
 		switch field, data, _ := bytes.Cut(bytes.TrimSpace(line), []byte(": ")); {
 		case string(field) == "event":

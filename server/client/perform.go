@@ -125,6 +125,9 @@ func (v *conversation) follow(order engine.Order) ([]engine.Outcome, error) {
 
 func (v *conversation) lost(order engine.Order) error {
 	message := "lost the connection to the server " + v.client.config.URL
+	if refusal := v.client.tokenEnded(); refusal != nil {
+		message = refusal.Error()
+	}
 	switch {
 	case !order.Changes():
 	case v.executionID != "":

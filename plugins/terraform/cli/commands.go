@@ -19,7 +19,12 @@ func (t *Terraform) Init(ctx context.Context, flags, env []string) error {
 	observe := func(e report.Event) {
 		t.Overridden = t.Overridden || strings.Contains(e.Message, "development overrides")
 	}
-	_, err := t.run(ctx, call{name: "init", drive: drive, flags: flags, env: env, observe: observe})
+	done, err := t.awaitInit(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	_, err = t.run(ctx, call{name: "init", drive: drive, flags: flags, env: env, observe: observe})
 	return err
 }
 
