@@ -69,7 +69,7 @@ type Execution struct {
 	// Kill is closed when children must be killed. It follows the cancelling of
 	// an operation's context, which only asks them to stop.
 	Kill <-chan struct{}
-	// ResetOperations is handed on by an operation that runs workflows of its own.
+	// ResetOperations says that a person lets work in doubt be done again. An operation that runs workflows hands it on.
 	ResetOperations bool
 }
 

@@ -31,7 +31,7 @@ func (f *runFlags) registerChanging(cmd *cobra.Command) {
 	f.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.autoApprove, "auto-approve", false, "ask no questions")
-	flags.BoolVar(&f.options.ResetOperations, "reset-operations", false, "run again the scripts that an earlier run left in flight")
+	flags.BoolVar(&f.options.ResetOperations, "reset-operations", false, "run again the scripts, and build again the resources, that an earlier run left in doubt")
 	flags.BoolVar(&f.noLogs, "no-logs", false, "leave out the operations' logs")
 	flags.IntVar(&f.options.Retries, "task-retries", 0, "retry a failed operation `N` times, unless it sets max_retries")
 	flags.Float64Var(&f.retryInterval, "task-retry-interval", -1, "wait `SECONDS` between retries, unless the operation sets retry_interval")

@@ -38,7 +38,7 @@ type Options struct {
 	RetryInterval *time.Duration `json:"retry_interval,omitempty"`
 	// Interactive lets the run put questions to [Observer.Ask].
 	Interactive bool `json:"interactive,omitempty"`
-	// ResetOperations lets the scripts that an earlier run left in flight run again.
+	// ResetOperations lets what an earlier run left in doubt be done again.
 	ResetOperations bool `json:"reset_operations,omitempty"`
 	// Attributes adds each change's attributes to the report.
 	Attributes    bool `json:"attributes,omitempty"`

@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -142,6 +143,11 @@ func (s *session) approve(ctx context.Context, p *plan) error {
 	}
 	// A plan that was refused or has waited in vain is not offered again.
 	s.work.plan = nil
+	if !p.removal && summary.Differs() {
+		if err := cmp.Or(s.refuseDoubling(summary), s.refuseDroppedVariables()); err != nil {
+			return err
+		}
+	}
 	return s.op.Review(ctx, summary)
 }
 

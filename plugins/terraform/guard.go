@@ -157,15 +157,31 @@ func (s *session) checkErroredState() error {
 	return os.Remove(name)
 }
 
-// doubt names the resources that may exist though the state lacks them.
-func (s *session) doubt() string {
+// inDoubt returns the resources that may exist though the state lacks them.
+func (s *session) inDoubt() []string {
 	if len(s.record.InDoubt) == 0 {
-		return ""
+		return nil
 	}
 	objects := s.work.state.Objects()
-	missing := slices.DeleteFunc(slices.Clone(s.record.InDoubt), func(address string) bool {
+	return slices.DeleteFunc(slices.Clone(s.record.InDoubt), func(address string) bool {
 		return slices.ContainsFunc(objects[address], func(id string) bool { return !slices.Contains(s.record.Replacing[address], id) })
 	})
+}
+
+// refuseDoubling keeps a plan from building what may exist already, until a person has looked.
+func (s *session) refuseDoubling(plan *plugins.Plan) error {
+	missing := s.inDoubt()
+	builds := func(c plugins.Change) bool {
+		return (c.Action == plugins.Create || c.Action == plugins.Replace) && slices.Contains(missing, c.Address)
+	}
+	if s.execution.ResetOperations || !slices.ContainsFunc(plan.Changes, builds) {
+		return nil
+	}
+	return plugins.Finalf("%s\nthen, to build those that do not, pass --reset-operations", s.doubt())
+}
+
+func (s *session) doubt() string {
+	missing := s.inDoubt()
 	if len(missing) == 0 {
 		return ""
 	}

@@ -229,17 +229,6 @@ func (w *work) flags(subcommand string) []string {
 	return append(variableFlags(w.variableFiles), w.settings.Flags.For(subcommand)...)
 }
 
-func (s *session) warnOfDroppedVariables() {
-	w := s.work
-	for _, v := range w.config.Variables {
-		isSet := func(entry string) bool { return strings.HasPrefix(entry, "TF_VAR_"+v.Name+"=") }
-		if _, given := w.settings.Variables.Lookup(v.Name); !given && slices.ContainsFunc(s.Environ, isSet) && !slices.ContainsFunc(w.settings.Environment, isSet) {
-			s.op.Log(plugins.Warn, fmt.Sprintf("TF_VAR_%s of the caller's environment is not passed on; "+
-				"to use it, set the variable to {get_env: TF_VAR_%[1]s}", v.Name))
-		}
-	}
-}
-
 func (w *work) hasErroredState() bool {
 	_, err := os.Lstat(w.layout.Root(workdir.ErroredFile))
 	return err == nil
