@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"math"
 	"errors"
 	"fmt"
 
@@ -45,14 +46,12 @@ func executionFrom(x store.Execution) Execution {
 
 // Executions lists a deployment's executions, or all for "", oldest first.
 func (e *Engine) Executions(deploymentID string) ([]Execution, error) {
-	if err := e.checkDeploymentFilter(deploymentID); err != nil {
-		return nil, err
+	query := store.ExecutionQuery{Limit: math.MaxInt32}
+	if deploymentID != "" {
+		query.Matching = map[string][]string{"deployment_id": {deploymentID}}
 	}
-	if err := e.buryDead(deploymentID); err != nil {
-		return nil, err
-	}
-	stored, err := e.store.Executions(deploymentID)
-	return convert(stored, executionFrom), err
+	executions, _, err := e.ExecutionPage(query, false)
+	return executions, err
 }
 
 // ExecutionPage returns a page of executions, masked, and how many match in all.

@@ -16,7 +16,7 @@ import (
 // ExecutionListing is the input of [ListExecutions].
 type ExecutionListing struct {
 	ByDeployment
-	DryRun string `query:"is_dry_run" pattern:"^([Tt]rue|[Ff]alse)$"`
+	DryRun string `query:"is_dry_run" enum:"true,True,false,False"`
 	System bool   `query:"is_system_workflow" doc:"No workflow is one."`
 	Brief  bool   `query:"brief" doc:"Leave out blueprint_id, ended_at, error and parameters, which is quicker."`
 }

@@ -1,0 +1,55 @@
+package store
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestTheHistoryIsChosenPagedAndForgotten(t *testing.T) {
+	s := openIn(t, t.TempDir())
+	addDeployments(t, s, "one", "two")
+	must(t, s.Write(func(tx *Tx) error {
+		for _, x := range []Execution{
+			{ID: "aa", DeploymentID: "one", WorkflowID: "install", Status: Completed},
+			{ID: "ab", DeploymentID: "two", WorkflowID: "install", Status: Failed, DryRun: true},
+			{ID: "ba", DeploymentID: "one", WorkflowID: "drift", Status: Completed},
+			{ID: "bb", DeploymentID: "one", WorkflowID: "heal"},
+		} {
+			if must(t, tx.AddExecution(x)); x.Status != "" {
+				must(t, tx.EndExecution(x.ID, x.Status, ""))
+			}
+		}
+		return nil
+	}))
+	expect := func(query ExecutionQuery, want string, wantTotal int) {
+		t.Helper()
+		query.Limit = cmp.Or(query.Limit, 10)
+		page, total, err := s.ExecutionPage(query)
+		must(t, err)
+		var ids []string
+		for _, x := range page {
+			ids = append(ids, x.ID)
+		}
+		if got := strings.Join(ids, " "); got != want || total != wantTotal {
+			t.Errorf("%+v gives %q of %d, want %q of %d", query, got, total, want, wantTotal)
+		}
+	}
+	later := time.Now().Add(time.Hour)
+	expect(ExecutionQuery{Skip: 1, Limit: 2}, "ab ba", 4)
+	expect(ExecutionQuery{Matching: map[string][]string{"deployment_id": {"one"}, "status": {"completed", "failed"}}}, "aa ba", 2)
+	expect(ExecutionQuery{IDHolds: "A", DryRun: new(false)}, "aa ba", 2)
+	expect(ExecutionQuery{IDHolds: "_"}, "", 0)
+	expect(ExecutionQuery{Periods: []Period{{Column: "ended_at", To: later}}}, "aa ab ba", 3)
+	expect(ExecutionQuery{Periods: []Period{{Column: "created_at", From: later}}}, "", 0)
+	expect(ExecutionQuery{Order: []Ordering{{"workflow_id", false}, {"created_at", true}}}, "ba bb ab aa", 4)
+	expect(ExecutionQuery{Order: []Ordering{{"ended_at", false}}, Limit: 1}, "bb", 4)
+	_, _, err := s.ExecutionPage(ExecutionQuery{Order: []Ordering{{Column: "sealed_error"}}})
+	refused(t, err, "is none of")
+
+	if forgotten, err := s.ForgetExecutions(later); forgotten != 2 || err != nil {
+		t.Errorf("forgot %d (%v)", forgotten, err)
+	}
+	expect(ExecutionQuery{}, "ab bb", 2)
+}
