@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/server/access"
 )
 
@@ -22,9 +23,11 @@ type visitor struct {
 	tokens map[access.Role]string
 }
 
-func newVisitor(t *testing.T) *visitor {
+func newVisitor(t *testing.T, known ...plugins.Plugin) *visitor {
 	home := t.TempDir()
-	e, err := engine.Open(engine.Config{Home: home, WorkDir: filepath.Join(home, "work"), KeyFile: filepath.Join(home, "key"), Serving: true})
+	e, err := engine.Open(engine.Config{
+		Home: home, WorkDir: filepath.Join(home, "work"), KeyFile: filepath.Join(home, "key"), Serving: true, Plugins: known,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -61,7 +63,8 @@ func (e Event) Stored() store.Event {
 // EventQuery is the input of [ListEvents].
 type EventQuery struct {
 	Listing
-	ExecutionID string `query:"execution_id" required:"true"`
+	ExecutionID string   `query:"execution_id" required:"true"`
+	Types       []string `query:"type,explode" enum:"cloudify_event,cloudify_log"`
 }
 
 // Following is the input of [StreamEvents].
@@ -80,15 +83,7 @@ const (
 // The routes of events.
 var (
 	ListEvents = Route[EventQuery, Page[Event]]{
-		Pattern: "GET /events", Role: access.Viewer, Summary: "List an execution's events and logs",
-		serve: func(c Call, in EventQuery) (Page[Event], error) {
-			var items []Event
-			x, err := c.Engine.Execution(engine.Choice{ExecutionID: in.ExecutionID}, engine.Masked)
-			if err == nil {
-				err = c.Engine.Events(c.Request.Context(), x, false, func(e store.Event) { items = append(items, eventOf(x, e)) })
-			}
-			return paged(c, in, items, err)
-		},
+		Pattern: "GET /events", Role: access.Viewer, Summary: "List an execution's events and logs", serve: listEvents,
 	}
 	StreamEvents = Route[Following, huma.StreamResponse]{
 		Pattern: "GET /executions/{id}/events", Role: access.Viewer, Summary: "Follow an execution's events to its end, as server-sent events",
@@ -103,6 +98,39 @@ var (
 		},
 	}
 )
+
+// listEvents holds no more than the page if it is asked as Cloudify's clients poll: by type, in the order of time.
+func listEvents(c Call, in EventQuery) (none Page[Event], _ error) {
+	x, err := c.Engine.Execution(engine.Choice{ExecutionID: in.ExecutionID}, engine.Masked)
+	if err != nil {
+		return none, err
+	}
+	filters, err := c.filters(in)
+	if err != nil {
+		return none, err
+	}
+	if len(in.Sort) == 1 {
+		if field, descending := sortKey(in.Sort[0]); !descending && strings.HasSuffix(field, "timestamp") {
+			in.Sort = nil
+		}
+	}
+	asked, total := in.listing(), 0
+	whole := len(filters) > 0 || asked.choosesOrOrders()
+	var items []Event
+	err = c.Engine.Events(c.Request.Context(), x, false, func(stored store.Event) {
+		e := eventOf(x, stored)
+		if len(in.Types) > 0 && !slices.Contains(in.Types, e.Type) {
+			return
+		}
+		if total++; whole || total > asked.Offset && len(items) < asked.Size {
+			items = append(items, e)
+		}
+	})
+	if whole || err != nil {
+		return paged(c, in, items, err)
+	}
+	return pageFrom(items, total, asked)
+}
 
 // stream ignores errors of writing: they end the request's context, and so the reading.
 func (c Call) stream(w io.Writer, x engine.Execution, in Following) {
