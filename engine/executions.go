@@ -3,9 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
-	"math"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/run"
