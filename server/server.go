@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -37,6 +38,8 @@ type Config struct {
 	Engine  *engine.Engine
 	Log     *slog.Logger
 	Version string
+	// ApprovalTimeout, unless 0, replaces [runs.DefaultPatience].
+	ApprovalTimeout time.Duration
 	// StateTask names the modules' task that replaces a state.
 	StateTask string
 }
@@ -57,6 +60,7 @@ type Server struct {
 func New(config Config) *Server {
 	s := &Server{Config: config, mux: access.NewMux(config.Engine.Store()), runs: runs.New(config.Engine, config.Log)}
 	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.runs.Patience = cmp.Or(config.ApprovalTimeout, s.runs.Patience)
 	s.meter = newMeter(config.Engine.Store(), s.runs, config.Log)
 	s.chores = append(s.chores, s.rest, s.runs.TakeOver, timekeeper.New(config.Engine, s.runs, config.Log).Run)
 	s.chores = append(s.chores, backend.Mount(s.mux, config.Engine, s.runs, config.Log))

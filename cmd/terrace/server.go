@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,13 +14,15 @@ import (
 	"github.com/terrace/terrace/plugins/terraform"
 	"github.com/terrace/terrace/server"
 	"github.com/terrace/terrace/server/access"
+	"github.com/terrace/terrace/server/runs"
 	"github.com/terrace/terrace/store"
 )
 
 type serverFlags struct {
-	endpoint server.Endpoint
-	worker   workerFlags
-	noWorker bool
+	approvalTimeout time.Duration
+	endpoint        server.Endpoint
+	worker          workerFlags
+	noWorker        bool
 	// forWorkers is set if any flag about workers was given.
 	forWorkers bool
 }
@@ -35,6 +38,9 @@ A first SIGINT or SIGTERM lets running operations finish, a second interrupts th
 and a third kills them. The next start carries the runs on.`,
 		Example: example("server", "server --listen :8377 --tls-cert cert.pem --tls-key key.pem"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if flags.approvalTimeout <= 0 {
+				return errors.New("--approval-timeout must be above 0")
+			}
 			flags.forWorkers = slices.ContainsFunc([]string{"no-worker", "queue", "slots"}, cmd.Flags().Changed)
 			return a.serve(flags)
 		},
@@ -44,6 +50,7 @@ and a third kills them. The next start carries the runs on.`,
 	set.StringVar(&flags.endpoint.CertFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE`")
 	set.StringVar(&flags.endpoint.KeyFile, "tls-key", "", "the certificate's private key `FILE`")
 	set.BoolVar(&flags.endpoint.Insecure, "insecure-http", false, "allow plain HTTP on an address that is not loopback")
+	set.DurationVar(&flags.approvalTimeout, "approval-timeout", runs.DefaultPatience, "decline a plan that nobody has answered within `DURATION`")
 	set.BoolVar(&flags.noWorker, "no-worker", false, "leave all operations to the workers of a PostgreSQL store")
 	flags.worker.register(cmd)
 	return cmd
@@ -82,7 +89,7 @@ func (a *app) serve(flags serverFlags) error {
 		return err
 	}
 	log := a.logger()
-	s := server.New(server.Config{Engine: a.engine, Log: log, Version: currentVersion(), StateTask: terraform.SyncTask})
+	s := server.New(server.Config{Engine: a.engine, Log: log, Version: currentVersion(), StateTask: terraform.SyncTask, ApprovalTimeout: flags.approvalTimeout})
 	working := run.NewSignals()
 	onStopSignals(func(level store.Status, message string) {
 		s.Stop(level)

@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -33,7 +34,7 @@ func (m *Manager) Answer(who, id string, yes bool) error {
 	return &engine.Fault{Code: engine.CodeConflict, Message: fmt.Sprintf("the question no longer waits: it was %s", status)}
 }
 
-// ask keeps a question in the store until someone answers it.
+// ask keeps a question in the store until someone answers it, or the manager's patience ends.
 func (r *Run) ask(ctx context.Context, question run.Question) (bool, error) {
 	m, executions := r.manager, r.Executions()
 	s := m.engine.Store()
@@ -49,7 +50,7 @@ func (r *Run) ask(ctx context.Context, question run.Question) (bool, error) {
 	if err := s.Write(func(tx *store.Tx) error { return tx.AddApproval(approval) }); err != nil {
 		return false, err
 	}
-	waiting, settled := context.WithCancel(ctx)
+	waiting, settled := context.WithTimeout(ctx, m.Patience)
 	var caller sync.WaitGroup
 	if ask := r.Observer.Ask; ask != nil {
 		caller.Go(func() {
@@ -63,6 +64,7 @@ func (r *Run) ask(ctx context.Context, question run.Question) (bool, error) {
 			settled()
 		}
 	})
+	expired := errors.Is(waiting.Err(), context.DeadlineExceeded) && ctx.Err() == nil
 	settled()
 	caller.Wait()
 	r.write("withdraw a question", func(tx *store.Tx) error {
@@ -70,6 +72,9 @@ func (r *Run) ask(ctx context.Context, question run.Question) (bool, error) {
 		return err
 	})
 	status, err := s.ApprovalStatus(approval.ID)
+	if expired && status == store.Withdrawn {
+		return false, fmt.Errorf("%w: nobody answered within %s", run.ErrDeclined, m.Patience)
+	}
 	return status == store.Approved, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/run"
@@ -31,8 +32,14 @@ type Request struct {
 	Observer run.Observer
 }
 
+// DefaultPatience lets a question wait overnight.
+const DefaultPatience = 24 * time.Hour
+
 // Manager holds a server's runs.
 type Manager struct {
+	// Patience is how long a question waits. Meanwhile its plan ages, and its deployment is neither run nor watched.
+	Patience time.Duration
+
 	engine *engine.Engine
 	log    *slog.Logger
 	// signals reach every run, as the server stops.
@@ -46,7 +53,7 @@ type Manager struct {
 
 // New returns a manager with no runs.
 func New(e *engine.Engine, log *slog.Logger) *Manager {
-	return &Manager{engine: e, log: log, signals: run.NewSignals(), active: map[*Run]bool{}}
+	return &Manager{Patience: DefaultPatience, engine: e, log: log, signals: run.NewSignals(), active: map[*Run]bool{}}
 }
 
 // OnEnd has a function told of every outcome, after the deployment is free again. It must not block.
