@@ -16,8 +16,9 @@ import (
 var (
 	binary     = flag.String("terrace", "bin/terrace", "the binary to measure")
 	modules    = flag.Int("modules", 200, "modules that wait")
-	wait       = flag.Duration("wait", 4500*time.Millisecond, "how long each module's apply waits")
+	wait       = flag.Duration("wait", 8*time.Second, "how long each module's apply waits")
 	slots      = flag.Int("slots", 5, "slots of each worker")
+	only       = flag.Int("only", 0, "only install the waiting modules, on this many workers")
 	operations = flag.Int("operations", 3000, "empty operations, three to a node, for the rate")
 	chain      = flag.Int("chain", 200, "nodes in a chain, for the latency")
 )
@@ -38,6 +39,10 @@ func measure() (err error) {
 		return errors.New("it takes at least 1 module, 3 operations and a chain of 2")
 	}
 	if *binary, err = filepath.Abs(*binary); err != nil {
+		return err
+	}
+	if *only > 0 {
+		_, err := measureModules(*only)
 		return err
 	}
 	if err := measureLatency(); err != nil {
@@ -68,18 +73,26 @@ func measureRate() error {
 	return err
 }
 
-func measureScaling() error {
-	var took []time.Duration
-	for _, workers := range []int{1, 4} {
-		t, err := try(workers, waitingModules(*modules))
-		if err != nil {
-			return err
-		}
-		took = append(took, t.took)
-		fmt.Printf("%d modules that wait %s on %d x %d slots: %.1f s, %.2f a second, %d connections at most; for each, %s\n",
-			*modules, *wait, workers, *slots, t.took.Seconds(), float64(*modules)/t.took.Seconds(), t.connections, t.costs(*modules))
+func measureModules(workers int) (time.Duration, error) {
+	t, err := try(workers, waitingModules(*modules))
+	if err != nil {
+		return 0, err
 	}
-	gain := float64(took[0]) / float64(took[1])
+	fmt.Printf("%d modules that wait %s on %d x %d slots: %.1f s, %.2f a second, %d connections at most; for each, %s\n",
+		*modules, *wait, workers, *slots, t.took.Seconds(), float64(*modules)/t.took.Seconds(), t.connections, t.costs(*modules))
+	return t.took, nil
+}
+
+func measureScaling() error {
+	four, err := measureModules(4)
+	if err != nil {
+		return err
+	}
+	one, err := measureModules(1)
+	if err != nil {
+		return err
+	}
+	gain := float64(one) / float64(four)
 	if fmt.Printf("4 workers give %.2f times the throughput of 1\n", gain); gain < leastGain {
 		return fmt.Errorf("that is below %.1f; if the machine's cores were the limit, raise -wait", leastGain)
 	}
