@@ -31,17 +31,20 @@ func emptyNodes(count int, chained bool) estate {
 	return estate{blueprintFile: text.String()}
 }
 
-// waitingModules are real modules whose one resource takes a while, as a cloud's would.
+// waitingModules are real modules whose one resource takes a while, as a cloud's would. The
+// waits are spread evenly around their mean: with equal ones, all slots would want the cores at the same moments.
 func waitingModules(count int) estate {
 	var text strings.Builder
 	text.WriteString("tosca_definitions_version: terrace_1_0\nnode_templates:\n")
 	for at := range count {
-		fmt.Fprintf(&text, "  m%d: {type: terraform.Module, properties: {source: module}}\n", at)
+		share := 1 + 0.3*(float64(at*7%20)/9.5-1)
+		fmt.Fprintf(&text, "  m%d: {type: terraform.Module, properties: {source: module, variables: {seconds: %.2f}}}\n", at, share*wait.Seconds())
 	}
-	return estate{blueprintFile: text.String(), "module/main.tf": fmt.Sprintf(`resource "terraform_data" "slow" {
+	return estate{blueprintFile: text.String(), "module/main.tf": `variable "seconds" {}
+resource "terraform_data" "slow" {
   provisioner "local-exec" {
-    command = "sleep %g"
+    command = "sleep ${var.seconds}"
   }
 }
-`, wait.Seconds())}
+`}
 }

@@ -16,7 +16,7 @@ import (
 var (
 	binary     = flag.String("terrace", "bin/terrace", "the binary to measure")
 	modules    = flag.Int("modules", 200, "modules that wait")
-	wait       = flag.Duration("wait", 8*time.Second, "how long each module's apply waits")
+	wait       = flag.Duration("wait", 8*time.Second, "how long a module's apply waits on average, give or take 30%")
 	slots      = flag.Int("slots", 5, "slots of each worker")
 	only       = flag.Int("only", 0, "only install the waiting modules, on this many workers")
 	operations = flag.Int("operations", 3000, "empty operations, three to a node, for the rate")
