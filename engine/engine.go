@@ -25,7 +25,7 @@ type Config struct {
 	Fetcher    source.Fetcher
 	Plugins    deploy.Plugins
 	Repository Repository
-	// Serving is set in a server, which takes promised runs over instead of declaring them dead.
+	// Serving is set in a server or a worker. A server takes promised runs over instead of declaring them dead.
 	Serving bool
 	// Dispatch has workers run every operation that they can, if the store is shared.
 	// Without it they get only the nodes that have a worker_queue.
@@ -34,7 +34,7 @@ type Config struct {
 
 // Place says where the store is.
 func (c Config) Place() store.Place {
-	return store.Place{Dir: c.Home, KeyFile: c.KeyFile, URL: c.StoreURL}
+	return store.Place{Dir: c.Home, KeyFile: c.KeyFile, URL: c.StoreURL, Service: c.Serving}
 }
 
 // Engine is an open home. It is safe for concurrent use.

@@ -14,7 +14,8 @@ CREATE TABLE store_sessions (
   home    TEXT NOT NULL,
   guest   BOOLEAN NOT NULL,
   seen_at TIMESTAMPTZ NOT NULL,
-  lease   INTERVAL NOT NULL
+  lease   INTERVAL NOT NULL,
+  service BOOLEAN NOT NULL
 );
 
 CREATE TABLE store_locks (

@@ -20,14 +20,17 @@ import (
 //
 // A guest lives by its lease alone, and connects only to renew it. There is one for
 // each Terraform command, and together they would leave no connection to work with.
+//
+// A service ends with its lease too, connected or not. A proxy or a pooler may keep
+// a dead machine's connection open for hours, and nobody suspends a service to go on later.
 type session struct {
 	// db has one connection, so that the advisory lock stays with it.
 	db *sql.DB
 	// home tells this home from every other.
-	home  string
-	guest bool
-	quit  context.CancelFunc
-	kept  sync.WaitGroup
+	home           string
+	guest, service bool
+	quit           context.CancelFunc
+	kept           sync.WaitGroup
 
 	joining sync.Mutex // guards db and quit
 
@@ -41,7 +44,7 @@ type session struct {
 // removeDead allows every session a new lease after a restart, during which none could renew its own.
 const removeDead = `
 	DELETE FROM store_sessions s WHERE CASE WHEN greatest(seen_at, pg_postmaster_start_time()) + lease < clock_timestamp()
-		THEN NOT ` + connected + ` ELSE FALSE END`
+		THEN service OR NOT ` + connected + ` ELSE FALSE END`
 
 // connected is a condition on the session s.
 const connected = `EXISTS (
@@ -122,8 +125,8 @@ func (p *postgres) renew(ctx context.Context, db *sql.DB) error {
 	if errors.Is(err, sql.ErrNoRows) {
 		s.loseLocks(true)
 		err = db.QueryRowContext(ctx, `
-			INSERT INTO store_sessions (home, guest, seen_at, lease) VALUES ($1, $2, clock_timestamp(), make_interval(secs => $3))
-			RETURNING id, `+holdPresence, s.home, s.guest, p.lease.Seconds()).Scan(&id, &locked)
+			INSERT INTO store_sessions (home, guest, seen_at, lease, service) VALUES ($1, $2, clock_timestamp(), make_interval(secs => $3), $4)
+			RETURNING id, `+holdPresence, s.home, s.guest, p.lease.Seconds(), s.service).Scan(&id, &locked)
 	}
 	if err != nil {
 		return err

@@ -34,6 +34,8 @@ type Place struct {
 	// Guest is for a process that works for one that has the store open. It waits
 	// for PostgreSQL to come back, and keeps no connection while it is idle.
 	Guest bool
+	// Service is for a server or a worker, which loses its locks after a lease of silence even if it stays connected.
+	Service bool
 }
 
 // Store is an open store. It is safe for concurrent use.
@@ -105,7 +107,7 @@ func (s *Store) openPostgres() (err error) {
 	if p.session.home, err = identify(s.inUse.Path()); err != nil {
 		return err
 	}
-	p.session.guest = s.place.Guest
+	p.session.guest, p.session.service = s.place.Guest, s.place.Service
 	p.patient.Store(s.place.Guest)
 	if err := s.connectPostgres(); err != nil {
 		return err
