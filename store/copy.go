@@ -4,11 +4,16 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // The most that one statement inserts.
 const batchCells, batchBytes = 2000, 4 << 20
+
+// ofLivingProcesses reports whether a table is left out of a copy. Jobs mean nothing
+// without their processes and River's tables, and their messages may hold borrowed secrets.
+func ofLivingProcesses(table string) bool { return table == "jobs" || table == "job_messages" }
 
 // side is one end of a copy between SQLite and PostgreSQL, which have the same format.
 type side struct {
@@ -27,7 +32,7 @@ func copyStore(from, to side) error {
 	if err != nil {
 		return err
 	}
-	for _, table := range tables {
+	for _, table := range slices.DeleteFunc(tables, ofLivingProcesses) {
 		columns, err := all(file, column[string], `SELECT '"' || name || '"' FROM pragma_table_info($1) ORDER BY cid`, table)
 		if err == nil {
 			err = copyTable(from, &inserter{to: to, table: table, columns: columns})

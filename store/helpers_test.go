@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -127,10 +128,10 @@ func fill(t *testing.T, s *Store) {
 }
 
 // checkFilled decrypts every sealed column that the schema has, so fill cannot miss a new one.
-func checkFilled(t *testing.T, s *Store) {
+func checkFilled(t *testing.T, s *Store, except ...string) {
 	t.Helper()
 	for column, cells := range unsealAll(t, s) {
-		if column != "keyring.sealed_key" && !bytes.Contains(bytes.Join(cells, nil), []byte(private)) {
+		if column != "keyring.sealed_key" && !slices.Contains(except, column) && !bytes.Contains(bytes.Join(cells, nil), []byte(private)) {
 			t.Errorf("%s has lost its value", column)
 		}
 	}

@@ -1,9 +1,9 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/url"
 	"path/filepath"
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const (
@@ -93,7 +94,6 @@ func (p *postgres) tune() {
 	const probes = 3
 	probe := max(p.lease/(probes+2), time.Second)
 	silence := probe * (probes + 1)
-	seconds := strconv.Itoa(int(probe.Seconds()))
 	if p.config.ConnectTimeout == 0 {
 		p.config.ConnectTimeout = connectTimeout
 	}
@@ -105,11 +105,15 @@ func (p *postgres) tune() {
 	if p.config.RuntimeParams["application_name"] == "" {
 		p.config.RuntimeParams["application_name"] = "terrace"
 	}
-	maps.Copy(p.config.RuntimeParams, map[string]string{
-		"tcp_keepalives_idle": seconds, "tcp_keepalives_interval": seconds, "tcp_keepalives_count": strconv.Itoa(probes),
-		"tcp_user_timeout": strconv.FormatInt(silence.Milliseconds(), 10),
-		"client_encoding":  "UTF8", "default_transaction_isolation": "read committed",
-	})
+	p.config.RuntimeParams["client_encoding"] = "UTF8"
+	// These come after the start, at which a pooler refuses all but a few settings.
+	settings := fmt.Sprintf(`SET tcp_keepalives_idle = %[1]d; SET tcp_keepalives_interval = %[1]d; SET tcp_keepalives_count = %d;
+		SET tcp_user_timeout = %d; SET default_transaction_isolation = 'read committed'`, int(probe.Seconds()), probes, silence.Milliseconds())
+	p.config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		ctx, cancel := context.WithTimeout(ctx, p.config.ConnectTimeout)
+		defer cancel()
+		return conn.Exec(ctx, settings).Close()
+	}
 }
 
 // String names the database, without the password.

@@ -191,9 +191,6 @@ func (s *Store) ConnConfig() *pgx.ConnConfig { return s.postgres.config.Copy() }
 // DB returns a shared store's pool, for a library that keeps tables of its own there.
 func (s *Store) DB() *sql.DB { return s.postgres.db }
 
-// SQL returns the transaction, for a library that keeps tables of its own in the store.
-func (t *Tx) SQL() *sql.Tx { return t.sql }
-
 // readers is a pool whose reads wait an outage out.
 type readers struct {
 	*sql.DB

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -60,6 +61,7 @@ func TestBackupMovesEveryRowInEveryDirection(t *testing.T) {
 		return errors.Join(tx.AddEvents("x", make([]Event, 700)), addState(tx), addState(tx), addState(tx), addState(tx), tx.DeleteState(5))
 	}))
 	_, tables := schema(t)
+	tables = slices.DeleteFunc(tables, ofLivingProcesses)
 	s := first
 	for _, place := range []Place{placeIn(t, t.TempDir()), placeIn(t, t.TempDir()), {Dir: t.TempDir()}} {
 		backup := filepath.Join(t.TempDir(), "backup")
@@ -77,6 +79,38 @@ func TestBackupMovesEveryRowInEveryDirection(t *testing.T) {
 		expectNextState(t, openAt(t, next), 6)
 	}
 	expectNextState(t, s, 6)
+}
+
+func TestBackupHoldsNoJob(t *testing.T) {
+	onlyOnPostgres(t)
+	dir := t.TempDir()
+	s := openIn(t, dir)
+	_, err := s.AddJob(Job{ID: "j", Owner: "owner"}, func(*sql.Tx) (int64, error) { return 1, nil })
+	must(t, errors.Join(err, s.TakeJob("j", "worker", nil), s.SendMessage("j", "owner", []byte("a borrowed secret"))))
+	backup, place := filepath.Join(t.TempDir(), "backup"), Place{Dir: t.TempDir(), KeyFile: keyIn(dir)}
+	must(t, errors.Join(s.Backup(backup), restore(backup, place)))
+	restored := openAt(t, place)
+	for _, table := range []string{"jobs", "job_messages"} {
+		if len(rowsOf(t, s, table)) == 0 || len(rowsOf(t, restored, table)) > 0 {
+			t.Errorf("the rows of %s did not stay behind", table)
+		}
+	}
+}
+
+// PgBouncer refuses a connection that starts with any but a few settings.
+func TestSettingsComeAfterTheStart(t *testing.T) {
+	onlyOnPostgres(t)
+	s := openIn(t, t.TempDir())
+	for source, want := range map[string][]string{
+		"client":  {"application_name", "client_encoding"},
+		"session": {"default_transaction_isolation", "tcp_keepalives_count", "tcp_keepalives_idle", "tcp_keepalives_interval", "tcp_user_timeout"},
+	} {
+		// The test's URL names the schema.
+		got, err := all(s.readers, column[string], `SELECT name FROM pg_settings WHERE source = $1 AND name <> 'search_path' ORDER BY name`, source)
+		if must(t, err); !slices.Equal(got, want) {
+			t.Errorf("the %s set %v", source, got)
+		}
+	}
 }
 
 func expectNextState(t *testing.T, s *Store, id int64) {

@@ -212,7 +212,7 @@ func TestBackupIsConsistentWhileOthersWrite(t *testing.T) {
 		home, backup := t.TempDir(), filepath.Join(t.TempDir(), "backup")
 		must(t, errors.Join(s.Backup(backup), os.Link(keyIn(dir), keyIn(home)), restore(backup, placeIn(t, home))))
 		restored := openIn(t, home)
-		checkFilled(t, restored)
+		checkFilled(t, restored, "job_messages.sealed_body")
 		if cells := unsealAll(t, restored); len(cells["states.sealed_data"]) != len(cells["events.sealed_message"]) {
 			t.Error("the backup holds half a transaction")
 		}

@@ -108,10 +108,6 @@ func (d *Dispatcher) AwaitEarlier(ctx context.Context, deploymentID string, warn
 		if err != nil || len(jobs) == 0 {
 			return err
 		}
-		// A store that was restored from a backup may have jobs, but no queues.
-		if _, _, err := d.join(); err != nil {
-			return err
-		}
 		living, err := link.Living(d.store)
 		if err != nil {
 			return err
