@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -18,18 +19,25 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			names := slices.Sorted(maps.Keys(status.Services))
 			if a.json {
 				err = show(a, status, nil)
 			} else {
 				var rows []value.Value
-				for _, name := range slices.Sorted(maps.Keys(status.Services)) {
+				for _, name := range names {
 					part := status.Services[name]
 					rows = append(rows, value.Map().With("service", value.String(name)).With("status", value.String(part.Status)).With("detail", value.String(part.Detail)))
 				}
 				a.out.Table(rows, "service", "status", "detail")
 			}
-			if !status.OK() {
-				return errors.New("a service is inactive")
+			if status.OK() {
+				return err
+			}
+			// The table cuts a long detail short, and with it the remedy.
+			for _, name := range names {
+				if part := status.Services[name]; part.Status != "Active" {
+					err = errors.Join(err, fmt.Errorf("the service %q is inactive: %s", name, part.Detail))
+				}
 			}
 			return err
 		}),

@@ -61,9 +61,10 @@ func unserved(queue string) error {
 // DescribeWorkers counts the workers of each queue. It fails if a job waits on
 // a queue that has none, or if some worker is needed and there is none at all.
 func (d *Dispatcher) DescribeWorkers(needed bool) (string, error) {
+	sweepErr := link.Sweep(d.store)
 	jobs, jobsErr := d.store.Jobs("")
 	served, err := link.Served(d.store)
-	if err = cmp.Or(jobsErr, err); err != nil {
+	if err = cmp.Or(sweepErr, jobsErr, err); err != nil {
 		return "", err
 	}
 	for _, job := range jobs {

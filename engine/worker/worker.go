@@ -72,6 +72,9 @@ func (c Config) check() (err error) {
 	if c.Slots < 1 || c.Slots > river.QueueNumWorkersMax {
 		return fmt.Errorf("a worker has from 1 to %d slots, not %d", river.QueueNumWorkersMax, c.Slots)
 	}
+	if len(c.Queues) == 0 {
+		return fmt.Errorf("a worker needs a queue; name one, or leave --queue out for %q", DefaultQueue)
+	}
 	for _, queue := range c.Queues {
 		err = errors.Join(err, blueprint.CheckQueue(queue))
 	}

@@ -23,6 +23,7 @@ import (
 const (
 	processLocks  = "process "
 	watchInterval = time.Second
+	sweepInterval = time.Minute
 )
 
 // Why a [Line] breaks, beside [store.ErrJobEnded] and the store's own errors.
@@ -132,9 +133,11 @@ func signal(c chan<- struct{}) {
 
 // watch ignores errors: it looks again, and a database that stays away takes the lock.
 func (p *Process) watch() {
-	p.sweep()
 	var strays map[string]bool
-	for {
+	for swept := (time.Time{}); ; {
+		if time.Since(swept) > sweepInterval && Sweep(p.store) == nil {
+			swept = time.Now()
+		}
 		select {
 		case <-p.Context.Done():
 			return
@@ -144,15 +147,19 @@ func (p *Process) watch() {
 	}
 }
 
-// sweep removes the jobs whose owner and worker have both died.
-func (p *Process) sweep() {
-	jobs, _ := p.store.Jobs("")
-	living, err := Living(p.store)
+// Sweep removes the jobs that have neither a living owner nor a living worker.
+func Sweep(s *store.Store) error {
+	jobs, err := s.Jobs("")
+	if err != nil || len(jobs) == 0 {
+		return err
+	}
+	living, err := Living(s)
 	for _, job := range jobs {
 		if err == nil && living[job.Owner] == "" && living[job.Worker] == "" {
-			err = p.store.DeleteJob(job.ID)
+			err = s.DeleteJob(job.ID)
 		}
 	}
+	return err
 }
 
 // look breaks the lines that lead nowhere. It removes the jobs that had no line
