@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/terrace/terrace/store/pgtest"
@@ -161,14 +162,15 @@ func TestExistingStoreIsNeverMadeOrMigrated(t *testing.T) {
 	_, err := existing.Open()
 	refused(t, err, "there is none yet")
 	s := openAt(t, place)
-	openAt(t, existing)
-	_, err = s.writer.Exec(either(`PRAGMA user_version = 1`, `UPDATE store_format SET version = 1`))
-	must(t, err)
-	_, err = existing.Open()
-	refused(t, err, "its format is version 1, and this terrace needs")
+	newer := fstest.MapFS{"migrations/999.sql": {Data: []byte(`CREATE TABLE later (a INTEGER);`)}}
+	for _, name := range migrationNames(migrations) {
+		newer[name] = new(fstest.MapFile)
+	}
+	refused(t, openAt(t, existing).migrate(newer), fmt.Sprintf("its format is version %d, and this terrace needs %d", len(newer)-1, len(newer)))
 	if s.Shared() {
-		_, err = elsewhere(t, place).Open()
-		refused(t, err, "an older terrace is using the store at version 1")
+		refused(t, openAt(t, elsewhere(t, place)).migrate(newer), "an older terrace is using the store")
+		_, err = s.writer.Exec(`UPDATE store_format SET version = version + 1`)
+		must(t, err)
 		refused(t, s.Write(func(*Tx) error { return nil }), "another key or format")
 	}
 }
