@@ -6,7 +6,7 @@ MIRROR ?= $(abspath $(BIN))/mirror
 COPY := cp -f
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-.PHONY: bench bench-workers build terrace providers mirror dist test chaos race demo lint tools linters clean
+.PHONY: bench bench-server bench-workers build terrace providers mirror dist test chaos race demo lint tools linters clean
 
 # bin/terrace and the two providers.
 build: terrace providers
@@ -45,9 +45,9 @@ dist:
 	cd dist && tar -czf $(RELEASE).tar.gz $(RELEASE) && $(SHA256) $(RELEASE).tar.gz > $(RELEASE).tar.gz.sha256
 	rm -rf $(STAGE)
 
-# Every test, on real Terraform, OpenTofu and providers.
+# Every test, on real Terraform, OpenTofu and providers. Many of them wait, so more run at once than a small machine has cores.
 test: tools
-	go test -timeout 60m ./...
+	go test -timeout 60m -parallel 4 ./...
 
 # Signals and kills at random moments; see docs/reliability.md.
 chaos: tools
@@ -62,6 +62,10 @@ bench: terrace
 	@go run ./tools/fetch .tools/bench terraform terragrunt \
 		terraform-provider-random terraform-provider-local terraform-provider-time terraform-provider-aws
 	go run ./bench $(BENCH)
+
+# The figures of docs/server.md.
+bench-server: terrace
+	go run ./bench/load $(BENCH)
 
 # The figures of docs/operations.md.
 bench-workers: terrace tools
