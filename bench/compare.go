@@ -105,7 +105,7 @@ func (e estate) race(l *lab, w work) (cost, error) {
 	}
 	wall, cpu := theirs.wall.Seconds()/ours.wall.Seconds(), theirs.cpu.Seconds()/ours.cpu.Seconds()
 	// A state that others can change must be read, so only work that runs every module can gain much.
-	if e.size != 30 || e.wait > 0 || e.backend && w.ratio > 2 {
+	if e.size != 30 || e.wait > 0 {
 		w.ratio = 1
 	}
 	fmt.Printf("| %s | %s | %s | %.1f | %.1f | %s |\n", w.name, ours, theirs, wall, cpu, verdict(fmt.Sprint(w.ratio, "x"), min(wall, cpu) >= w.ratio))
