@@ -104,7 +104,6 @@ func (e estate) race(l *lab, w work) (cost, error) {
 		return ours, errors.Join(err, fmt.Errorf("terrace gave %q, but Terragrunt %q", built, peerBuilt))
 	}
 	wall, cpu := theirs.wall.Seconds()/ours.wall.Seconds(), theirs.cpu.Seconds()/ours.cpu.Seconds()
-	// A state that others can change must be read, so only work that runs every module can gain much.
 	if e.size != 30 || e.wait > 0 {
 		w.ratio = 1
 	}
