@@ -132,19 +132,10 @@ func (e *Engine) displaceCheck(ctx context.Context, deploymentID string, observe
 
 // displaceChecks ends each check that takes the deployment while the turn waits for it.
 func (t *turn) displaceChecks() (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		run.Poll(ctx.Done(), func() {
-			// After a failure the turn just waits, and the next look tries again.
-			if release, err := t.engine.displaceCheck(ctx, t.execution.DeploymentID, nil); err == nil {
-				release()
-			}
-		})
-	}()
-	return func() {
-		cancel()
-		<-ended
-	}
+	return keepLooking(func(ctx context.Context) {
+		// After a failure the turn just waits, and the next look tries again.
+		if release, err := t.engine.displaceCheck(ctx, t.execution.DeploymentID, nil); err == nil {
+			release()
+		}
+	})
 }

@@ -33,17 +33,13 @@ func summaryFrom(x store.Execution) Summary {
 
 // Summary returns one execution with its details, masked.
 func (e *Engine) Summary(executionID string) (Summary, error) {
-	full, err := e.Execution(Choice{ExecutionID: executionID}, Masked)
-	if err != nil {
-		return Summary{}, err
-	}
-	stored, err := e.store.Execution(executionID)
+	stored, err := e.choose(Choice{ExecutionID: executionID}, nil)
 	if err != nil {
 		return Summary{}, err
 	}
 	summary := summaryFrom(stored)
-	summary.ExecutionDetails = full.ExecutionDetails
-	return summary, nil
+	summary.ExecutionDetails, err = e.detailer(Masked)(stored)
+	return summary, err
 }
 
 // History lists executions, newest first.

@@ -58,13 +58,19 @@ func (t *turn) ahead() string {
 
 // heedCancel lets another process cancel the execution while it is queued.
 func (t *turn) heedCancel() (stop func()) {
-	quit, ended := make(chan struct{}), make(chan struct{})
+	return keepLooking(func(context.Context) { t.control.Signals.Heed(t.engine.store, t.execution.ID) })
+}
+
+// keepLooking polls in the background. Stop ends look's context, and waits for it.
+func keepLooking(look func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		run.Poll(quit, func() { t.control.Signals.Heed(t.engine.store, t.execution.ID) })
+		run.Poll(ctx.Done(), func() { look(ctx) })
 	}()
 	return func() {
-		close(quit)
+		cancel()
 		<-ended
 	}
 }

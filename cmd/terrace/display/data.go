@@ -2,12 +2,12 @@ package display
 
 import (
 	"bytes"
-	"encoding/json"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine"
 )
 
 // JSON writes a value on one line, or a list with an item on each.
@@ -106,7 +106,7 @@ func (s *Screen) Assignments(v value.Value, margin string) {
 }
 
 // Indented writes a value as JSON for people.
-func (s *Screen) Indented(v value.Value) { s.Linef("%s", indented(v)) }
+func (s *Screen) Indented(v value.Value) { s.Linef("%s", engine.Indented(v)) }
 
 // pretty keeps a short value on one line.
 func pretty(v value.Value) string {
@@ -114,11 +114,5 @@ func pretty(v value.Value) string {
 	if text := spell(v); len(text) <= longest {
 		return text
 	}
-	return indented(v)
-}
-
-func indented(v value.Value) string {
-	var out bytes.Buffer
-	_ = json.Indent(&out, v.JSON(), "", "  ") // a value's JSON is always valid
-	return out.String()
+	return engine.Indented(v)
 }
