@@ -122,7 +122,7 @@ func (c *clusterChaos) installLosingWorker() {
 			victim = name
 		}
 	}
-	c.check(c.workers[victim].Process.Kill())
+	c.check(slay(c.workers[victim].Process.Pid))
 	if code := c.wait(running); code != 1 || !regexp.MustCompile(fmt.Sprintf(`in doubt: the worker \(process %d `, c.workers[victim].Process.Pid)).MatchString(c.output) {
 		c.Fatalf("losing %s gave exit code %d:\n%s", victim, code, c.output)
 	}
@@ -139,8 +139,8 @@ func (c *clusterChaos) installLosingWorker() {
 
 func (c *clusterChaos) updateLosingServer() {
 	running, letGo := c.startHeld("cache")
-	c.check(c.servers[0].Process.Kill())
-	c.check(running.cmd.Process.Kill())
+	c.check(slay(c.servers[0].Process.Pid))
+	c.check(slay(running.cmd.Process.Pid))
 	c.wait(running)
 	c.use(c.servers[1])
 	c.awaitEvent("cache: waiting for the worker .* to finish what an earlier run gave it")

@@ -1,18 +1,13 @@
 package e2e
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -22,6 +17,7 @@ import (
 //	fixtures             copy testdata/faults/fixtures to bp, and set $LEDGER for them
 //	press JOB            press Ctrl-C on its terminal
 //	powercut JOB         kill it and all that descends from it, at one stroke
+//	slay PID             kill a process that is no job, and wait until it has ended
 //	commandlines JOB     put the command lines of it and its descendants in stdout
 //	backend              serve a Terraform HTTP backend, with locking, on loopback at $URL
 //	relay [cut|mend]     set $RELAYED to the store's URL by way of a relay; or break or restore that
@@ -36,6 +32,11 @@ func faultCommands(commands map[string]command) map[string]command {
 	})
 	commands["powercut"] = takes(1, func(ts *testscript.TestScript, args []string) {
 		ts.Check(killTree(jobNamed(ts, args[0]).cmd.Process))
+	})
+	commands["slay"] = takes(1, func(ts *testscript.TestScript, args []string) {
+		pid, err := strconv.Atoi(args[0])
+		ts.Check(err)
+		ts.Check(slay(pid))
 	})
 	commands["commandlines"] = takes(1, func(ts *testscript.TestScript, args []string) {
 		family, err := processTree(jobNamed(ts, args[0]).cmd.Process.Pid)
@@ -83,58 +84,4 @@ func serveBackend(ts *testscript.TestScript, _ []string) {
 	}))
 	ts.Defer(server.Close)
 	ts.Setenv("URL", server.URL)
-}
-
-type process struct {
-	pid, parent int
-	commandLine string
-}
-
-// processTree returns a process and its descendants.
-func processTree(root int) ([]process, error) {
-	table, err := exec.Command("ps", "-A", "-ww", "-o", "pid=,ppid=,args=").Output()
-	children := map[int][]process{}
-	var family []process
-	for line := range strings.Lines(string(table)) {
-		fields := strings.Fields(line)
-		p := process{commandLine: strings.Join(fields[2:], " ")}
-		p.pid, _ = strconv.Atoi(fields[0])
-		p.parent, _ = strconv.Atoi(fields[1])
-		if children[p.parent] = append(children[p.parent], p); p.pid == root {
-			family = append(family, p)
-		}
-	}
-	for at := 0; at < len(family); at++ {
-		family = append(family, children[family[at].pid]...)
-	}
-	return family, err
-}
-
-// killTree stops every descendant before it kills any, so that none sees another die.
-func killTree(root *os.Process) error {
-	// This fails for a process that has ended, whose id may be another's by now.
-	if err := root.Signal(syscall.SIGSTOP); err != nil {
-		return err
-	}
-	var stopped []int
-	for grown := true; grown; {
-		family, err := processTree(root.Pid)
-		if err != nil {
-			return err
-		}
-		grown = false
-		for _, member := range family {
-			if !slices.Contains(stopped, member.pid) {
-				stopped, grown = append(stopped, member.pid), true
-				_ = syscall.Kill(member.pid, syscall.SIGSTOP) // it may have just ended
-			}
-		}
-	}
-	var errs []error
-	for _, pid := range slices.Backward(stopped) {
-		if err := syscall.Kill(pid, syscall.SIGKILL); !errors.Is(err, syscall.ESRCH) {
-			errs = append(errs, err)
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -128,7 +128,12 @@ func send(ts *testscript.TestScript, args []string) {
 }
 
 func sendSignal(ts *testscript.TestScript, args []string) {
-	ts.Check(syscall.Kill(jobNamed(ts, args[0]).cmd.Process.Pid, unix.SignalNum("SIG"+args[1])))
+	pid := jobNamed(ts, args[0]).cmd.Process.Pid
+	if args[1] == "KILL" {
+		ts.Check(slay(pid))
+		return
+	}
+	ts.Check(syscall.Kill(pid, unix.SignalNum("SIG"+args[1])))
 }
 
 func hangUp(ts *testscript.TestScript, args []string) { ts.Check(jobNamed(ts, args[0]).end.Close()) }
