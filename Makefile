@@ -77,12 +77,13 @@ demo: terrace
 	PATH="$(TOOLS)/bin:$$PATH" TERRACE_HOME=.tools/demo-home \
 		bin/terrace apply examples/three-modules/blueprint.yaml --auto-approve
 
+# golangci-lint's cache holds absolute paths, so one shared with another checkout gives false findings.
 lint: linters
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' ./...)) && test -z "$$unformatted" || \
 		{ echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
 	GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 go vet ./...
-	.tools/bin/golangci-lint run ./...
+	GOLANGCI_LINT_CACHE="$(TOOLS)/lint-cache" .tools/bin/golangci-lint run ./...
 	.tools/bin/ruff check
 	.tools/bin/ruff format --check
 	.tools/bin/mypy
