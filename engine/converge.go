@@ -38,7 +38,7 @@ func (e *Engine) Update(ctx context.Context, target Target, how workflow.Converg
 
 func (e *Engine) converge(ctx context.Context, name string, target Target, how workflow.Convergence, control Control) (*run.Report, error) {
 	return e.move(ctx, name, target, how.Filter, control, func(t *turn, s shift, since *workflow.Since) (*run.Report, error) {
-		how.Since, how.Heirs = since, e.heirs(ctx, target, control)
+		how.Since, how.Heirs = since, e.heirs(ctx, s.ID, control)
 		asked := request{Converge: &how}
 		return t.run(s.Deployment, asked, s.announcing(func(r *run.Run) error { return t.perform(r, asked) }))
 	})
@@ -95,7 +95,7 @@ func (e *Engine) move(ctx context.Context, name string, target Target, filter wo
 // Plan previews what an apply would do. It changes nothing, and the deployment need not exist.
 func (e *Engine) Plan(ctx context.Context, target Target, how workflow.Convergence, control Control) (*run.Report, error) {
 	return e.preview(ctx, planWorkflow, target, control, func(r *run.Run, since *workflow.Since) error {
-		if how.Since, how.Heirs = since, e.heirs(ctx, target, control); control.Batch != nil {
+		if how.Since, how.Heirs = since, e.heirs(ctx, r.Deployment.ID, control); control.Batch != nil {
 			defer control.Batch.planned.Store(r.Deployment.ID, r.Deployment)
 		}
 		return workflow.Converge(r, how)

@@ -10,98 +10,70 @@ import (
 	"github.com/terrace/terrace/engine/workflow"
 )
 
-// heirs searches the other deployments of the command and of the repository.
-func (e *Engine) heirs(ctx context.Context, target Target, control Control) workflow.Heirs {
-	return func(d *deploy.Deployment, leaving deploy.Set) (map[string]string, error) {
-		others, err := e.siblings(d.ID, target.Earlier, control.Batch)
-		if err != nil {
-			return nil, err
-		}
-		found := map[string]string{}
+// heirs searches the other deployments of the command and of the repository. It is nil if there are none.
+func (e *Engine) heirs(ctx context.Context, id string, control Control) workflow.Heirs {
+	others := e.siblings(id, control.Batch)
+	if len(others) == 0 {
+		return nil
+	}
+	return func(locations []string) map[string]workflow.Heir {
+		found := map[string]workflow.Heir{}
 		for _, other := range others {
-			newcomers, err := e.observeNewcomers(ctx, other, leaving, control)
-			if err != nil {
-				return nil, fmt.Errorf("cannot tell whether what has left the blueprint has moved to deployment %s: %w", other.DeploymentID, err)
-			}
-			for i := range newcomers {
-				found[i.Facts().Location] = i.NodeID + " of deployment " + other.DeploymentID
+			untold, err := e.findHeirs(ctx, other, locations, control, found)
+			for _, location := range untold {
+				if found[location].Name == "" {
+					found[location] = workflow.Heir{Doubt: fmt.Errorf("deployment %s: %w", other.DeploymentID, err)}
+				}
 			}
 		}
-		return found, nil
+		return found
 	}
 }
 
-func (e *Engine) siblings(id string, earlier *Earlier, batch *Batch) (others []Target, err error) {
+func (e *Engine) siblings(id string, batch *Batch) (others []Target) {
 	if batch != nil {
 		others = slices.Clone(batch.targets)
 	}
 	for _, declared := range e.config.Repository.Declared() {
-		if !e.declared(id) || slices.ContainsFunc(others, func(other Target) bool { return other.DeploymentID == declared }) {
-			continue
+		if e.declared(id) && !slices.ContainsFunc(others, func(other Target) bool { return other.DeploymentID == declared }) {
+			others = append(others, Target{DeploymentID: declared})
 		}
-		other := Target{DeploymentID: declared}
-		if earlier != nil && earlier.Of != nil {
-			if other.Earlier, err = earlier.Of(declared); err != nil {
-				return nil, err
-			}
-		}
-		others = append(others, other)
 	}
-	return slices.DeleteFunc(others, func(other Target) bool { return other.DeploymentID == id }), nil
+	return slices.DeleteFunc(others, func(other Target) bool { return other.DeploymentID == id })
 }
 
-// observeNewcomers returns those of a target's modules that may be among leaving, and whose backends hold resources.
-// A backend that cannot be read from here is not one of those that can.
-func (e *Engine) observeNewcomers(ctx context.Context, target Target, leaving deploy.Set, control Control) (deploy.Set, error) {
+// findHeirs reads those of a target's backends that may be among locations, and adds their nodes to found.
+// With an error it returns the locations of which it cannot tell.
+func (e *Engine) findHeirs(ctx context.Context, target Target, locations []string, control Control, found map[string]workflow.Heir) (untold []string, err error) {
 	a, err := e.takeAim(ctx, target)
 	if err != nil {
-		return nil, err
+		return locations, err
 	}
 	s, err := e.point(a)
 	if err != nil {
-		return nil, err
+		return locations, err
 	}
-	suspect, err := e.suspicion(ctx, a, s, leaving)
+	possible, err := s.MayBeAt(locations)
 	if err != nil {
-		return nil, err
+		return locations, err
 	}
-	newcomers := s.Where(func(i *deploy.Instance) bool {
-		return i.Wanted != nil && !i.Facts().Live && i.MayBeStale() && suspect(i)
-	})
-	if len(newcomers) == 0 {
+	suspects := s.Where(func(i *deploy.Instance) bool { return possible[i] != nil })
+	if len(suspects) == 0 {
 		return nil, nil
 	}
 	t := e.newReading(s.ID, control)
 	report, err := t.take(func() (*run.Report, error) {
-		return t.rehearse(s.Deployment, func(r *run.Run) error { return workflow.Observe(r, newcomers) })
+		return t.rehearse(s.Deployment, func(r *run.Run) error { return workflow.Locate(r, suspects) })
 	})
-	if report == nil || run.Withheld(err) {
-		return nil, err
-	}
-	return newcomers.Where(func(i *deploy.Instance) bool { return i.Facts().Observed }), nil
-}
-
-// suspicion keeps a search from reading every backend of the repository. It passes the nodes that
-// have changed since an earlier time or, with none, those with the id or the source of one that has left.
-func (e *Engine) suspicion(ctx context.Context, a aim, s shift, leaving deploy.Set) (func(*deploy.Instance) bool, error) {
-	signs := map[string]bool{}
-	switch {
-	case a.Earlier == nil:
-		for i := range leaving {
-			signs[i.NodeID], signs[s.Code(i.AsInstalled())] = true, true
+	for i := range suspects {
+		if facts := i.Facts(); facts.Observed {
+			found[facts.Location] = workflow.Heir{Name: i.NodeID + " of deployment " + s.ID}
+		} else if facts.Location == "" && err != nil {
+			untold = append(untold, possible[i]...)
 		}
-		delete(signs, "")
-		return func(i *deploy.Instance) bool { return signs[i.NodeID] || signs[s.Code(i.Wanted)] }, nil
-	case a.Earlier.Address.Path == "":
-		return func(*deploy.Instance) bool { return true }, nil
 	}
-	earlier, err := e.defineEarlier(ctx, a, s.Definition)
-	if err != nil {
-		return nil, err
+	if len(untold) == 0 {
+		return nil, nil
 	}
-	ids, err := s.Differing(earlier, func(string) bool { return false })
-	for _, id := range ids {
-		signs[id] = true
-	}
-	return func(i *deploy.Instance) bool { return signs[i.NodeID] }, err
+	return untold, fmt.Errorf("%w%s", err, report.ErrorDetails())
 }

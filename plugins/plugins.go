@@ -106,7 +106,11 @@ type Traits struct {
 	// ObserveTask, if set, is the task that reads a state which lives outside the
 	// store and sets the runtime properties from it, with [Result.Exists]. It records
 	// and adopts nothing, and for a state that lives in the store it starts no process.
+	// It returns the state's location, or says in [Result.Skipped] why it cannot tell.
 	ObserveTask string
+	// MayBeAt goes with ObserveTask. Its test rules out locations of the state from files
+	// and settings alone, so that backends which cannot matter need not be read.
+	MayBeAt func(blobs Blobs, tree string, properties value.Value) (func(location string) bool, error)
 	// AdoptTask, if set, is the task that takes over existing resources and changes none.
 	AdoptTask string
 	// FollowTask, if set, lets others write the state that the store keeps. It is

@@ -29,6 +29,8 @@ type Scope struct {
 	RecordReads bool
 	// Blind hides secrets, the environment and other deployments.
 	Blind bool
+	// Offline leaves secrets and other deployments unknown, and so asks nobody for them.
+	Offline bool
 
 	// reading lists the capabilities whose evaluation led here.
 	reading []string
@@ -82,6 +84,9 @@ func (w world) Secret(name string) (value.Value, error) {
 	if w.scope.Blind {
 		return value.String(name), nil
 	}
+	if w.scope.Offline {
+		return value.Unknown(), nil
+	}
 	if borrowed := w.d.catalog.Borrowed; borrowed.Offers(name) {
 		return borrowed.Get(name)
 	}
@@ -97,7 +102,7 @@ func (w world) Env(name string) (string, bool) {
 }
 
 func (w world) Capability(deploymentID, name string) (value.Value, error) {
-	if w.scope.Blind {
+	if w.scope.Blind || w.scope.Offline {
 		return value.Unknown(), nil
 	}
 	reading := append(slices.Clone(w.scope.reading), deploymentID+"."+name)

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -16,6 +17,30 @@ func Observe(r *run.Run, instances deploy.Set) error {
 	return err
 }
 
+// Locate is [Observe], but also fails for an instance whose settings do not tell where its state is.
+func Locate(r *run.Run, instances deploy.Set) error {
+	f := newFlow(r)
+	// An upstream that cannot be read matters only if it leaves such a setting unknown.
+	if err := f.observeUpstream(instances); run.Withheld(err) {
+		return err
+	}
+	return f.each("locate", instances, true, func(s *run.Sequence) error {
+		result, err := observeState(s)
+		if err == nil && result.Skipped != "" {
+			err = errors.New(result.Skipped)
+		}
+		return err
+	})
+}
+
+func observeState(s *run.Sequence) (plugins.Result, error) {
+	result, err := readState(s, s.Instance.Current())
+	if err == nil {
+		s.Instance.Update(func(facts *deploy.Facts) { facts.Observed, facts.Location = result.Exists, result.Returned.Text() })
+	}
+	return result, err
+}
+
 // observe includes what the instances depend on, since a backend's settings can come from upstream.
 // It returns those whose state could not be read.
 func (f *flow) observe(instances deploy.Set) (unread deploy.Set, err error) {
@@ -26,15 +51,12 @@ func (f *flow) observe(instances deploy.Set) (unread deploy.Set, err error) {
 	}
 	var mu sync.Mutex
 	look := func(s *run.Sequence) error {
-		i := s.Instance
-		result, err := readState(s, i.Current())
-		if err != nil {
+		if _, err := observeState(s); err != nil {
 			return err
 		}
-		i.Update(func(facts *deploy.Facts) { facts.Observed, facts.Location = result.Exists, result.Returned.Text() })
 		mu.Lock()
 		defer mu.Unlock()
-		delete(unread, i)
+		delete(unread, s.Instance)
 		return nil
 	}
 	return unread, f.run.Aside(func() error { return f.graph("observe", f.tasks(order, only(unread, look))) })

@@ -8,39 +8,6 @@ import (
 	"github.com/terrace/terrace/engine/run"
 )
 
-// Heirs names, by the location of their states, the nodes of other deployments that may once have been among leaving.
-type Heirs func(d *deploy.Deployment, leaving deploy.Set) (map[string]string, error)
-
-// handOver forgets, in place of destroying them, the modules that have moved to another deployment with their states.
-func (c *converger) handOver() error {
-	leaving := c.d.Where(func(i *deploy.Instance) bool {
-		facts := i.Facts()
-		return !wanted(i) && !protected(i) && (facts.Unrecorded || facts.Shared && facts.Live)
-	})
-	if len(leaving) == 0 || c.Heirs == nil || !c.Prune && !c.run.Preview {
-		return nil
-	}
-	heirs, err := c.Heirs(c.d, leaving)
-	if len(heirs) == 0 || err != nil {
-		return err
-	}
-	if _, err := c.observe(leaving); err != nil {
-		return err
-	}
-	for i := range leaving {
-		if heir := heirs[i.Facts().Location]; heir != "" {
-			c.announceHeir(i, heir)
-			i.Update(func(facts *deploy.Facts) { facts.State, facts.Live = deploy.Deleted, false })
-		}
-	}
-	c.d.ForgetRemoved()
-	return nil
-}
-
-func (c *converger) announceHeir(i *deploy.Instance, heir string) {
-	c.run.Announce("%s has left the blueprint, and its state now belongs to %s", i.NodeID, heir)
-}
-
 // checkLeaving refuses a removal before anything has run.
 func (c *converger) checkLeaving(leaving deploy.Set) error {
 	if err := refuseProtected(leaving); err != nil {

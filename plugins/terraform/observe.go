@@ -90,11 +90,13 @@ func (s *session) openUnrecordedBackend(ctx context.Context) error {
 	case errors.Is(err, errUnlocated) && s.op.Unrecorded:
 		// Taking a removed module for absent would leave its resources behind.
 		return s.op.Instance.Unresolved
-	case err == nil || broken || errors.Is(err, errUnlocated):
+	case err == nil:
 		return nil
+	case broken || errors.Is(err, errUnlocated):
 	case s.op.Unrecorded || !s.blueprintSettings().Get(settings.BackendKey, "name").IsEmpty():
 		return err
 	}
+	s.result.Skipped = err.Error()
 	return ctx.Err()
 }
 

@@ -5,6 +5,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/terrace/terrace/blueprint/value"
 )
 
 // BackendBlocks spells each of the module's backend blocks, with the file that decides
@@ -25,6 +27,27 @@ func (m *Module) BackendBlocks() (blocks []string, constant bool) {
 	}
 	slices.Sort(blocks)
 	return blocks, constant
+}
+
+// BackendSettings returns what the backend block that wins sets; see [SettingsIn].
+func (m *Module) BackendSettings() value.Value { return SettingsIn("backend.hcl", []byte(m.Backend.Text)) }
+
+// SettingsIn returns what a file of settings sets. Whatever is not a constant string is unknown,
+// and so is the whole of a file that does not parse.
+func SettingsIn(name string, text []byte) value.Value {
+	body, ok := parse(name, text)
+	if !ok {
+		return value.Unknown()
+	}
+	settings := value.Map()
+	for key, attribute := range sortedAttributes(body) {
+		setting := value.Unknown()
+		if text := constantText(attribute.Expr); text != "" {
+			setting = value.String(text)
+		}
+		settings = settings.With(key, setting)
+	}
+	return settings
 }
 
 // IsConstant reports whether a file of settings parses, and has no reference or call.

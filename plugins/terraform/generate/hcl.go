@@ -94,6 +94,11 @@ func liveString(v value.Value) string {
 	return literalString(v)
 }
 
+// IsLiteral reports whether an option of a backend or a provider is a text that stands for itself.
+func IsLiteral(option value.Value) bool {
+	return option.Kind() == value.KindString && liveString(option) == literalString(option)
+}
+
 // style says how a body's options are written.
 type style struct {
 	// isBlock tells a map that is a nested block from one that is a value.

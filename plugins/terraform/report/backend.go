@@ -49,7 +49,11 @@ func locationKeys(kind string) []string {
 
 // Location says where the backend keeps its states, without credentials.
 func (b Backend) Location(getenv func(name string) string) string {
-	parts := []string{b.Kind}
+	return strings.Join(append([]string{b.Kind}, b.Coordinates(getenv)...), " ")
+}
+
+// Coordinates returns the settings that make up [Backend.Location], less those that are unknown.
+func (b Backend) Coordinates(getenv func(name string) string) (parts []string) {
 	for _, names := range locationKeys(b.Kind) {
 		key, variable, _ := strings.Cut(names, " ")
 		given := b.Config.Get(key)
@@ -60,11 +64,11 @@ func (b Backend) Location(getenv func(name string) string) string {
 		if key == "conn_str" || key == "address" {
 			text = daemon.Portless(withoutLogin(text))
 		}
-		if text != "" {
+		if text != "" && !given.HasUnknown() {
 			parts = append(parts, key+"="+text)
 		}
 	}
-	return strings.Join(parts, " ")
+	return parts
 }
 
 // withoutLogin keeps only what locates a server's resource in a URL or a libpq connection string.
