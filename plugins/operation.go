@@ -43,6 +43,8 @@ type Operation struct {
 	Detailed bool
 	// SkipUnchanged lets an update do nothing if all that it would use matches its record.
 	SkipUnchanged bool
+	// Repair holds an update to what a drift check has just seen: it fetches nothing, and undoes nobody's apply.
+	Repair bool
 	// PreferProperties makes a removal take Properties over its record wherever they are known.
 	PreferProperties bool
 	// Unrecorded makes a removal, or its preview, take over what Properties point

@@ -37,8 +37,8 @@ type Call struct {
 	IgnoreFailure bool
 	// UntilTrue repeats the operation until it returns something.
 	UntilTrue bool
-	// SkipUnchanged and PreferProperties are those of [plugins.Operation].
-	SkipUnchanged, PreferProperties bool
+	// SkipUnchanged, Repair and PreferProperties are those of [plugins.Operation].
+	SkipUnchanged, Repair, PreferProperties bool
 	// Then is stored together with the operation's success.
 	Then func(*deploy.Facts)
 

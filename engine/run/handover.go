@@ -44,7 +44,7 @@ func (s *Sequence) handOver(c Call, number int, granted *[]*plugins.Plan) (*hand
 		Unmasked:      secrets{r, value.Value.Revealed},
 		Log:           func(level plugins.Level, text string) { s.log(c, level, text) },
 		Conceal:       r.secrets.Value,
-		SkipUnchanged: c.SkipUnchanged, PreferProperties: c.PreferProperties,
+		SkipUnchanged: c.SkipUnchanged, Repair: c.Repair, PreferProperties: c.PreferProperties,
 		Unrecorded: s.Instance.Facts().Unrecorded,
 		Detailed:   r.Options.Attributes || r.Options.Expected != nil || r.asksAboutPlans() || len(s.guards(c).PlanChecks) > 0,
 	}

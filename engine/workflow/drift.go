@@ -48,7 +48,7 @@ func Drift(r *run.Run, request DriftCheck) error {
 	repairing.Lock()
 	repairErr := f.each("repair", repairable, true, func(s *run.Sequence) error {
 		s.Run.Note(s.Instance, func(report *run.NodeReport) { report.Changes, report.Reason = nil, "" })
-		err := passage{Sequence: s, template: run.Call{View: s.Instance.Current()}}.operations(lifecycle + "update")
+		err := passage{Sequence: s, template: run.Call{View: s.Instance.Current(), Repair: true}}.operations(lifecycle + "update")
 		mu.Lock()
 		defer mu.Unlock()
 		if err == nil {

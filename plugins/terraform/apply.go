@@ -59,10 +59,10 @@ func (s *session) start(ctx context.Context) error {
 	return s.apply(ctx, p)
 }
 
-// update applies today's configuration. It is heal too, which keeps to the source that it has.
+// update applies today's configuration. It is heal and repair too, which keep to the source that they have.
 func (s *session) update(ctx context.Context) error {
 	switch {
-	case strings.HasSuffix(s.op.Name, "heal"):
+	case s.op.Repair || strings.HasSuffix(s.op.Name, "heal"):
 		return s.converge(ctx, fetchNothing)
 	case !s.op.SkipUnchanged:
 		return s.converge(ctx, fetchAll)
@@ -81,6 +81,10 @@ func (s *session) converge(ctx context.Context, policy fetching) error {
 	p, err := s.planToday(ctx, s.sourceInputs(), policy)
 	if err != nil {
 		return err
+	}
+	if s.op.Repair && s.changedElsewhere() {
+		return plugins.Finalf("its state was changed elsewhere since the check, so what looked like drift may be someone's apply; " +
+			"see terrace plan")
 	}
 	if err := s.approve(ctx, p); err != nil {
 		return err

@@ -123,7 +123,11 @@ func (s *session) planRemoval(ctx context.Context, inputs value.Value) (*plan, e
 	if err := s.refuseOutdatedRecord(); err != nil {
 		return nil, err
 	}
-	return s.makePlan(ctx, true)
+	p, err := s.makePlan(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	return p, s.refuseOutdatedRecord() // the plan may have found a newer state
 }
 
 // refuseOutdatedRecord keeps what someone else has applied from being removed with our settings.

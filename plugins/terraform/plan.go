@@ -54,6 +54,9 @@ func (s *session) makePlan(ctx context.Context, removal bool) (*plan, error) {
 		return nil, err
 	}
 	p, err := s.runPlan(ctx, append(flags, sparing...))
+	if err == nil {
+		err = s.catchUp(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +71,18 @@ func (s *session) makePlan(ctx context.Context, removal bool) (*plan, error) {
 	}
 	w.plan = p
 	return p, nil
+}
+
+// catchUp reads the backend again if someone has written it since, as while the plan waited for their lock.
+func (s *session) catchUp(ctx context.Context) error {
+	w := s.work
+	if w.backend == "" || w.statePath != "" || w.state.Underlies(s.dir.Private(planFile)) {
+		return nil
+	}
+	if err := s.readState(ctx); err != nil {
+		return err
+	}
+	return s.refuseState(s.stateProblem())
 }
 
 // checksWorld reports whether the operation's purpose is to find what has changed outside.
@@ -208,8 +223,11 @@ func (s *session) planToday(ctx context.Context, inputs value.Value, policy fetc
 	if err := s.openToPlan(ctx, m); err != nil {
 		return nil, err
 	}
-	if s.mustFetchAgain(policy) {
-		return s.planToday(ctx, inputs, fetchAll)
+	if !s.mustFetchAgain(policy) {
+		// The plan may be the first to show that the state has moved on.
+		if p, err := s.makePlan(ctx, false); err != nil || !s.mustFetchAgain(policy) {
+			return p, err
+		}
 	}
-	return s.makePlan(ctx, false)
+	return s.planToday(ctx, inputs, fetchAll)
 }
