@@ -142,6 +142,8 @@ type Inspection struct {
 	Outputs      []string
 	OutputsKnown bool
 	Warnings     []Warning
+	// Unused lists the settings that the node shares with others and has no use for. One is a mistake only if no node has.
+	Unused []Warning
 }
 
 // Warning is a likely mistake in a node's properties.
@@ -149,4 +151,6 @@ type Warning struct {
 	// Path leads from the properties to the value concerned.
 	Path          []string
 	Message, Hint string
+	// Slip is set if the hint names what was surely meant.
+	Slip bool
 }

@@ -103,6 +103,7 @@ func (p Plugins) checkFiles(f *findings, nodes []*blueprint.Node, reads []bluepr
 			f.warnings = append(f.warnings, f.blueprint.Diagnose(pos, "warning", warning.Message, warning.Hint))
 		}
 	}
+	p.checkUnused(f, nodes, inspections)
 	for _, read := range reads {
 		inspection := inspections[read.Node]
 		if !inspection.OutputsKnown || slices.Contains(inspection.Outputs, read.Output) {
@@ -113,6 +114,25 @@ func (p Plugins) checkFiles(f *findings, nodes []*blueprint.Node, reads []bluepr
 			hint = "declare it in the module with an output block"
 		}
 		f.refuse(read.Pos, fmt.Sprintf("the module of node %q has no output %q", templates[read.Node], read.Output), hint)
+	}
+}
+
+// checkUnused reports the shared settings that no node uses. A misspelt one is refused, since a default would take its place.
+func (p Plugins) checkUnused(f *findings, nodes []*blueprint.Node, inspections map[string]plugins.Inspection) {
+	modules := slices.DeleteFunc(slices.Clone(nodes), func(node *blueprint.Node) bool { return p.Traits(node).Inspect == nil })
+	unused := map[blueprint.Pos][]plugins.Warning{}
+	for _, node := range modules {
+		for _, warning := range inspections[node.ID].Unused {
+			pos := node.Properties.At(warning.Path...).Pos()
+			if unused[pos] = append(unused[pos], warning); len(unused[pos]) < len(modules) {
+				continue
+			}
+			if at := slices.IndexFunc(unused[pos], func(w plugins.Warning) bool { return w.Slip }); at >= 0 {
+				f.refuse(pos, warning.Message, unused[pos][at].Hint)
+			} else {
+				f.warnings = append(f.warnings, f.blueprint.Diagnose(pos, "warning", warning.Message, warning.Hint))
+			}
+		}
 	}
 }
 

@@ -148,7 +148,7 @@ func (s *session) approve(ctx context.Context, p *plan) error {
 	// A plan that was refused or has waited in vain is not offered again.
 	s.work.plan = nil
 	if !p.removal && summary.Differs() {
-		if err := cmp.Or(s.refuseDoubling(summary), s.refuseDroppedVariables()); err != nil {
+		if err := cmp.Or(s.refuseDoubling(summary), s.refuseDroppedVariables(), s.refuseMisspeltVariables()); err != nil {
 			return err
 		}
 	}

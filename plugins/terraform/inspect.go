@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agext/levenshtein"
-
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/terraform/config"
@@ -43,8 +41,9 @@ func inspectModule(files fs.FS, flat value.Value) plugins.Inspection {
 	if m == nil || m.Broken {
 		return plugins.Inspection{}
 	}
+	unused := undeclaredVariables(m, flat, settings.DefaultsKey)
 	flat = settings.WithDefaults(flat, m.Declares)
-	warnings := undeclaredVariables(m, flat)
+	warnings := undeclaredVariables(m, flat, settings.VariablesKey)
 	if set, complete := variablesSet(m, moduleFiles, flat); complete {
 		for _, v := range m.Variables {
 			if v.Required && !slices.Contains(set, v.Name) {
@@ -53,7 +52,7 @@ func inspectModule(files fs.FS, flat value.Value) plugins.Inspection {
 			}
 		}
 	}
-	return plugins.Inspection{Outputs: m.Outputs, OutputsKnown: true, Warnings: warnings}
+	return plugins.Inspection{Outputs: m.Outputs, OutputsKnown: true, Warnings: warnings, Unused: unused}
 }
 
 // readLocalModule returns no module if reading it would take fetching or unpacking to disk.
@@ -92,17 +91,20 @@ func readLocalModule(files fs.FS, flat value.Value) (*config.Module, fs.FS, erro
 	return config.Load(files, path.Join(top, root)), files, nil
 }
 
-func undeclaredVariables(m *config.Module, flat value.Value) []plugins.Warning {
+func undeclaredVariables(m *config.Module, flat value.Value, key string) []plugins.Warning {
 	var warnings []plugins.Warning
-	for name := range flat.Get(settings.VariablesKey).Entries() {
-		if m.Declares(name) {
+	for name := range flat.Get(key).Entries() {
+		if m.Declares(name) || settings.ForBackend(flat, name) {
 			continue
 		}
-		warning := plugins.Warning{Path: []string{"resource_config", settings.VariablesKey, name},
+		warning := plugins.Warning{Path: []string{"resource_config", key, name},
 			Message: fmt.Sprintf("the module declares no variable %q", name), Hint: "declare it in the module, or remove it here"}
+		if key == settings.DefaultsKey {
+			warning.Message, warning.Hint = fmt.Sprintf("no module declares the variable %q", name), ""
+		}
 		for _, v := range m.Variables {
-			if levenshtein.Distance(name, v.Name, nil) < min(3, len(name)) {
-				warning.Hint = fmt.Sprintf("did you mean %q?", v.Name)
+			if resembles(name, v.Name) {
+				warning.Hint, warning.Slip = fmt.Sprintf("did you mean %q?", v.Name), true
 			}
 		}
 		warnings = append(warnings, warning)

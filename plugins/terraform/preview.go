@@ -106,6 +106,11 @@ func (s *session) previewWith(ctx context.Context, policy fetching) error {
 	if err := s.answer(ctx, p); err != nil {
 		return err
 	}
+	if !s.op.Preview.Drift && s.result.Plan.Differs() {
+		if err := s.refuseMisspeltVariables(); err != nil {
+			return err
+		}
+	}
 	s.result.Plan.Notes = append(s.result.Plan.Notes, s.previewNotes()...)
 	published, err := s.published(ctx)
 	if err != nil {

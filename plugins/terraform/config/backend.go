@@ -30,7 +30,9 @@ func (m *Module) BackendBlocks() (blocks []string, constant bool) {
 }
 
 // BackendSettings returns what the backend block that wins sets; see [SettingsIn].
-func (m *Module) BackendSettings() value.Value { return SettingsIn("backend.hcl", []byte(m.Backend.Text)) }
+func (m *Module) BackendSettings() value.Value {
+	return SettingsIn("backend.hcl", []byte(m.Backend.Text))
+}
 
 // SettingsIn returns what a file of settings sets. Whatever is not a constant string is unknown,
 // and so is the whole of a file that does not parse.

@@ -30,6 +30,11 @@ func WithDefaults(flat value.Value, declared func(name string) bool) value.Value
 	return withUnlessEmpty(flat, DefaultsKey, forBackend)
 }
 
+// ForBackend reports whether the backend's options refer to a variable, which the module then need not declare.
+func ForBackend(flat value.Value, name string) bool {
+	return slices.Contains(backendVariables(flat), name)
+}
+
 // backendVariables lists the variables that the backend's options refer to.
 func backendVariables(flat value.Value) (names []string) {
 	flat.Get(BackendKey, "options").Transform(func(option value.Value) value.Value {
