@@ -22,13 +22,7 @@ func (t *turn) queue(holder, behind string) (*lock.Lock, error) {
 			queued(t.execution)
 		}
 		if t.ahead() != "" {
-			first, arrive := context.WithCancel(stop)
-			run.Poll(first.Done(), func() {
-				if t.ahead() == "" {
-					arrive()
-				}
-			})
-			arrive()
+			run.Await(stop, func() bool { return t.ahead() == "" })
 		}
 	}
 	defer t.displaceChecks()()

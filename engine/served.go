@@ -201,12 +201,9 @@ func (t *turn) passLocks(r *run.Run, instances deploy.Set) error {
 	err := locked()
 	if held, isLocked := errors.AsType[*state.LockedError](err); isLocked && t.control.Queue {
 		r.Announce("waiting, since %s", held.Holding())
-		freed, free := context.WithCancel(r.Signals.Stop)
-		defer free()
-		run.Poll(freed.Done(), func() {
-			if err = locked(); !is[*state.LockedError](err) {
-				free()
-			}
+		run.Await(r.Signals.Stop, func() bool {
+			err = locked()
+			return !is[*state.LockedError](err)
 		})
 		if r.Signals.Stop.Err() != nil {
 			return run.ErrCancelled

@@ -111,6 +111,14 @@ func (e *FinalError) Error() string { return e.Err.Error() }
 
 func (e *FinalError) Unwrap() error { return e.Err }
 
+// Final makes an error, if there is one, a [FinalError].
+func Final(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &FinalError{Err: err}
+}
+
 // Finalf is [fmt.Errorf] for a [FinalError].
 func Finalf(format string, args ...any) error { return &FinalError{Err: fmt.Errorf(format, args...)} }
 

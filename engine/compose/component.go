@@ -15,6 +15,7 @@ import (
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/engine/workflow"
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/store"
 )
 
@@ -229,8 +230,8 @@ func (c *call) converge() error {
 	case c.external() && m.Deployment == "":
 		return c.connect()
 	case c.elsewhere(m):
-		return final(fmt.Errorf("its deployment is %s, and cannot become another; restore resource_config.deployment, "+
-			"or replace it with: terrace deployments update %s -r %s", c.other(), c.execution.DeploymentID, c.Instance.ID))
+		return plugins.Finalf("its deployment is %s, and cannot become another; restore resource_config.deployment, "+
+			"or replace it with: terrace deployments update %s -r %s", c.other(), c.execution.DeploymentID, c.Instance.ID)
 	}
 	if err := c.uploadForComponent(); err != nil {
 		return err

@@ -37,7 +37,7 @@ func New(service func() *engine.Engine, others plugins.RunFunc) plugins.Plugin {
 					return others(ctx, op)
 				}
 				if !op.Instance.Properties.Get("client", "host").IsEmpty() {
-					return plugins.Result{}, final(errors.New(`"client" names another manager, and terrace composes only the deployments of its own store`))
+					return plugins.Result{}, plugins.Finalf(`"client" names another manager, and terrace composes only the deployments of its own store`)
 				}
 				c := &call{Operation: op, ctx: ctx, engine: service().Running(execution.ID), execution: execution, uploads: uploads}
 				err := task(c)
@@ -78,8 +78,6 @@ type call struct {
 	// reviewing takes in turn the plans that the other deployment makes at once.
 	reviewing sync.Mutex
 }
-
-func final(err error) error { return &plugins.FinalError{Err: err} }
 
 func (c *call) config(path ...string) value.Value {
 	return c.Instance.Properties.Get("resource_config").Get(path...)
@@ -135,7 +133,7 @@ func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Repo
 		Observer: run.Observer{Event: c.relay, Review: c.review},
 	})
 	if _, busy := errors.AsType[*engine.BusyError](err); busy && mutual {
-		return nil, final(fmt.Errorf("cannot run a workflow on deployment %s, which is busy and may be waiting for this one", c.other()))
+		return nil, plugins.Finalf("cannot run a workflow on deployment %s, which is busy and may be waiting for this one", c.other())
 	}
 	if err != nil {
 		return report, fmt.Errorf("deployment %s: %w%s", c.other(), err, report.ErrorDetails())

@@ -1,10 +1,10 @@
 package compose
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/terrace/terrace/engine/deploy"
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/store"
 )
 
@@ -69,7 +69,7 @@ func labelled(labels []store.Label, key string) string {
 func (c *call) checkNesting() error {
 	lineage, err := c.lineage()
 	if len(lineage) > maxNesting {
-		return final(fmt.Errorf("components are nested more than %d deep; see whether a blueprint is its own component", maxNesting))
+		return plugins.Finalf("components are nested more than %d deep; see whether a blueprint is its own component", maxNesting)
 	}
 	return err
 }

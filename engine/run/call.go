@@ -176,11 +176,11 @@ func (s *Sequence) attempt(c Call, number int, granted *[]*plugins.Plan) (plugin
 	}
 	handed, err := s.handOver(c, number, granted)
 	if err != nil {
-		return plugins.Result{}, &plugins.FinalError{Err: err}
+		return plugins.Result{}, plugins.Final(err)
 	}
 	runner, err := s.runnerFor(handed)
 	if err != nil {
-		return plugins.Result{}, &plugins.FinalError{Err: err}
+		return plugins.Result{}, plugins.Final(err)
 	}
 	ctx := s.Run.Signals.Interrupt
 	if limit := c.Operation.Timeout; limit > 0 {
@@ -199,7 +199,7 @@ func (s *Sequence) attempt(c Call, number int, granted *[]*plugins.Plan) (plugin
 	case ctx.Err() != nil:
 		err = fmt.Errorf("timed out after %s: %w", c.Operation.Timeout, err)
 		if !c.Operation.TimeoutRecoverable {
-			err = &plugins.FinalError{Err: err}
+			err = plugins.Final(err)
 		}
 	}
 	return result, err

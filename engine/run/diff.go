@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/engine/conceal"
 	"github.com/terrace/terrace/plugins"
 )
 
@@ -36,17 +37,24 @@ func (r *Run) resources(changes []plugins.Change, attributes bool) []Resource {
 	return resources
 }
 
-// ShowAttribute masks a difference. What replaces a secret is taken to be one, and the reverse.
+// ShowAttribute returns a difference as the run's user may see it.
 func (r *Run) ShowAttribute(a Attribute) Attribute {
-	a.Before, a.After = r.secrets.Value(a.Before), r.secrets.Value(a.After)
-	secret := a.Before.HasSensitive() || a.After.HasSensitive()
-	show := func(v value.Value) value.Value {
-		if secret && !v.IsNull() && !v.IsUnknown() && !r.Options.ShowSensitive {
+	if r.Options.ShowSensitive {
+		return Attribute{Path: a.Path, Before: spellUnknown(a.Before.Revealed()), After: spellUnknown(a.After.Revealed())}
+	}
+	return a.masked(r.secrets)
+}
+
+// masked takes what replaces a secret to be one, and the reverse.
+func (a Attribute) masked(secrets *conceal.Set) Attribute {
+	secret := secrets.Value(value.List(a.Before, a.After)).HasSensitive()
+	mask := func(v value.Value) value.Value {
+		if secret && !v.IsNull() && !v.IsUnknown() {
 			return value.String(value.Mask)
 		}
-		return spellUnknown(r.Show(v))
+		return spellUnknown(secrets.Masked(v))
 	}
-	return Attribute{Path: r.text(a.Path), Before: show(a.Before), After: show(a.After)}
+	return Attribute{Path: secrets.Text(a.Path), Before: mask(a.Before), After: mask(a.After)}
 }
 
 // Compare lists the smallest parts in which two values differ. It does not look

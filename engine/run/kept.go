@@ -11,20 +11,16 @@ const mostKeptAttributes = 500
 // Keep returns changes as a list of address, action and attributes, fit for the store:
 // it is masked whatever the run's user may see, since some secrets are never stored. [Kept] reads it.
 func (r *Run) Keep(changes []plugins.Change) value.Value {
-	text := func(plain string) value.Value { return value.String(r.secrets.Text(plain)) }
 	kept, room := make([]value.Value, len(changes)), mostKeptAttributes
 	for at, change := range changes {
 		var attributes []value.Value
 		differing := Compare("", r.secrets.Value(change.Before), r.secrets.Value(change.After))
 		for _, a := range differing[:min(room, len(differing))] {
-			secret := a.Before.HasSensitive() || a.After.HasSensitive()
-			mask := func(v value.Value) value.Value {
-				return r.secrets.Masked(spellUnknown(v).SensitiveIf(secret && !v.IsNull() && !v.IsUnknown()).Masked())
-			}
-			attributes = append(attributes, value.Map().With("path", text(a.Path)).With("before", mask(a.Before)).With("after", mask(a.After)))
+			a = a.masked(r.secrets)
+			attributes = append(attributes, value.Map().With("path", value.String(a.Path)).With("before", a.Before).With("after", a.After))
 		}
 		room -= len(attributes)
-		kept[at] = value.Map().With("address", text(change.Address)).With("action", value.String(string(change.Action))).
+		kept[at] = value.Map().With("address", value.String(r.secrets.Text(change.Address))).With("action", value.String(string(change.Action))).
 			With("attributes", value.List(attributes...)).With("omitted", value.Int(len(differing)-len(attributes)))
 	}
 	return value.List(kept...)

@@ -1,9 +1,6 @@
 package run
 
-import (
-	"github.com/terrace/terrace/blueprint/value"
-	"github.com/terrace/terrace/engine/conceal"
-)
+import "github.com/terrace/terrace/engine/conceal"
 
 // Remask hides, in an entry that was kept for others to read, what its run did not take for secret.
 func (n *NodeReport) Remask(secrets *conceal.Set) {
@@ -23,8 +20,6 @@ func (n *NodeReport) Remask(secrets *conceal.Set) {
 func (r *Resource) remask(secrets *conceal.Set) {
 	r.Address = secrets.Text(r.Address)
 	for at, a := range r.Attributes {
-		secret := secrets.Value(value.List(a.Before, a.After)).HasSensitive()
-		show := func(v value.Value) value.Value { return secrets.Masked(v.SensitiveIf(secret && !v.IsNull())) }
-		r.Attributes[at] = Attribute{Path: secrets.Text(a.Path), Before: show(a.Before), After: show(a.After)}
+		r.Attributes[at] = a.masked(secrets)
 	}
 }

@@ -57,7 +57,7 @@ func (s *Sequence) review(ctx context.Context, c Call, plan, earlier *plugins.Pl
 		return ErrCancelled
 	}
 	if err := s.checkGuards(c, plan, earlier != nil); err != nil {
-		return &plugins.FinalError{Err: err}
+		return plugins.Final(err)
 	}
 	if !plan.Differs() {
 		return nil
@@ -71,11 +71,11 @@ func (s *Sequence) review(ctx context.Context, c Call, plan, earlier *plugins.Pl
 			return err
 		}
 	} else if len(beyond) > 0 {
-		return &plugins.FinalError{Err: &GuardError{[]string{"the retry's plan does more than the first: " + Enumerate(beyond)}}}
+		return plugins.Final(&GuardError{[]string{"the retry's plan does more than the first: " + Enumerate(beyond)}})
 	}
 	if outer := r.Observer.Review; outer != nil {
 		if err := outer(ctx, s.Instance.NodeID, plan); err != nil {
-			return &plugins.FinalError{Err: err}
+			return plugins.Final(err)
 		}
 	}
 	s.applied = true

@@ -88,3 +88,15 @@ func Poll(quit <-chan struct{}, look func()) {
 		}
 	}
 }
+
+// Await polls until something has happened, which it reports, or ctx ends.
+func Await(ctx context.Context, happened func() bool) (seen bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	Poll(ctx.Done(), func() {
+		if seen = seen || happened(); seen {
+			cancel()
+		}
+	})
+	return seen
+}

@@ -3,7 +3,6 @@ package terraform
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/plugins"
@@ -20,7 +19,7 @@ func (s *session) adopt(ctx context.Context) error {
 	}
 	was, is := s.record.Place, s.work.place()
 	if s.work.state.IsEmpty() && !s.op.Inputs.Get("force").IsTrue() {
-		return final(fmt.Errorf("the state in %s is empty, so there is nothing to adopt; %s", describe(is), s.adoptionRemedy()))
+		return plugins.Finalf("the state in %s is empty, so there is nothing to adopt; %s", describe(is), s.adoptionRemedy())
 	}
 	// It changes nothing, but from now on this configuration counts as the applied one.
 	if err := s.op.Review(ctx, &plugins.Plan{Existing: is.HasObjects, StateLocation: s.stateLocation(is)}); err != nil {

@@ -3,7 +3,6 @@ package terraform
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -130,8 +129,8 @@ func (s *session) compareWithPublishedPlan(ctx context.Context, p *plan) error {
 	if err != nil || shown.Get("resource_changes").Equal(published.Get("resource_changes")) {
 		return err
 	}
-	return final(errors.New("the plan differs from the one that terraform_plan stored; " +
-		"run terraform_plan again with the same parameters, or pass force=true"))
+	return plugins.Finalf("the plan differs from the one that terraform_plan stored; " +
+		"run terraform_plan again with the same parameters, or pass force=true")
 }
 
 // approve has the checkers and the engine pass a plan.

@@ -137,7 +137,7 @@ func (s *session) check(ctx context.Context, name string, p *plan) error {
 	}.Do()
 	s.op.Instance.Runtime = value.Merge(s.op.Instance.Runtime, s.op.Conceal(verdict.Properties))
 	if objection := (*checker.Objection)(nil); errors.As(err, &objection) {
-		return final(err)
+		return plugins.Final(err)
 	}
 	if report := strings.TrimSpace(verdict.Report); report != "" {
 		s.op.Log(plugins.Info, report)

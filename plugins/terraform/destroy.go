@@ -136,11 +136,11 @@ func (s *session) refuseOutdatedRecord() error {
 	if !s.changedElsewhere() || s.record.Place.Writing || !s.work.state.HasObjects() {
 		return nil
 	}
-	return final(fmt.Errorf("its state was changed elsewhere, perhaps with another source or inputs than were last applied here, "+
+	return plugins.Finalf("its state was changed elsewhere, perhaps with another source or inputs than were last applied here, "+
 		"so removing it could leave resources behind\n"+
 		"to take the current files and inputs: terrace adopt [FILE] -d %s --node-ids %s\nif those that this store has are still right: %s",
 		s.execution.DeploymentID, s.op.Instance.NodeID,
-		s.howTo("execute_operation", "operation=terraform.adopt", "'operation_kwargs={recorded: true}'")))
+		s.howTo("execute_operation", "operation=terraform.adopt", "'operation_kwargs={recorded: true}'"))
 }
 
 func (s *session) openForRemoval(ctx context.Context, m *module, inputs value.Value) error {
@@ -165,7 +165,7 @@ func (s *session) openForRemoval(ctx context.Context, m *module, inputs value.Va
 func (s *session) overridden(ctx context.Context, m *module, inputs value.Value) (*module, error) {
 	overrides, err := settings.Overriding(nil, m.Settings, inputs)
 	if err != nil {
-		return nil, final(err)
+		return nil, plugins.Final(err)
 	}
 	// The same location may by now serve a mended module.
 	refetch := !inputs.Get(settings.SourceKey).IsEmpty() || !inputs.Get(settings.SourcePathKey).IsEmpty()
@@ -176,7 +176,7 @@ func (s *session) overridden(ctx context.Context, m *module, inputs value.Value)
 	if refetch {
 		from, err := settings.ParseSource(m.Settings)
 		if err != nil {
-			return nil, final(err)
+			return nil, plugins.Final(err)
 		}
 		if m.Source, err = s.locate(ctx, from, m.Binary); err != nil {
 			return nil, err

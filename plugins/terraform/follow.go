@@ -3,7 +3,6 @@ package terraform
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/plugins"
@@ -22,7 +21,7 @@ func (s *session) follow(ctx context.Context) error {
 		return err
 	}
 	if s.work.backend != "" {
-		return final(fmt.Errorf("the module keeps its state in %s", describe(s.work.place())))
+		return plugins.Finalf("the module keeps its state in %s", describe(s.work.place()))
 	}
 	// A state without resources gives no record, but may have outputs.
 	if err := s.acceptState(ctx); err != nil || s.record.Current() != nil {

@@ -48,7 +48,7 @@ func (s *session) claim() error {
 		return s.claimStateFile()
 	}
 	if err := cmp.Or(s.op.Keeper.Claim(describe(place)), s.claimInPreview(describe(place))); err != nil {
-		return final(fmt.Errorf("cannot use the state at %s: %w", describe(place), err))
+		return plugins.Finalf("cannot use the state at %s: %w", describe(place), err)
 	}
 	return nil
 }
@@ -71,7 +71,7 @@ func (s *session) claimStateFile() error {
 		return nil
 	}
 	if err := s.op.Keeper.Claim("lineage " + s.work.state.Lineage); err != nil {
-		return final(fmt.Errorf("state_file has been taken over already, so set it only where those resources belong: %w", err))
+		return plugins.Finalf("state_file has been taken over already, so set it only where those resources belong: %w", err)
 	}
 	return nil
 }
@@ -83,9 +83,9 @@ func (s *session) checkLocation() error {
 	if s.record.Current() == nil || !mayHaveObjects || was.SameLocation(is) {
 		return nil
 	}
-	return final(fmt.Errorf("the state is in %s, but the node now points to %s, where everything would be built again\n"+
+	return plugins.Finalf("the state is in %s, but the node now points to %s, where everything would be built again\n"+
 		"to move the state there: %s\nto take over the state that is there: %s",
-		describe(was), describe(is), s.howTo("migrate_state"), s.howTo("execute_operation", "operation=terraform.adopt")))
+		describe(was), describe(is), s.howTo("migrate_state"), s.howTo("execute_operation", "operation=terraform.adopt"))
 }
 
 // guard refuses a state that is not the one that the record knows. One that has
@@ -131,8 +131,8 @@ func (s *session) refuseState(problem string) error {
 	if problem == "" {
 		return nil
 	}
-	return final(fmt.Errorf("the state in %s %s, so resources could be lost or built again\n"+
-		"put the right one back with `terrace state push`, or accept what is there: %s", describe(s.work.place()), problem, s.howToStartAfresh()))
+	return plugins.Finalf("the state in %s %s, so resources could be lost or built again\n"+
+		"put the right one back with `terrace state push`, or accept what is there: %s", describe(s.work.place()), problem, s.howToStartAfresh())
 }
 
 func (s *session) howToStartAfresh() string {
@@ -151,8 +151,8 @@ func (s *session) checkErroredState() error {
 		return err
 	}
 	if errored, err := report.ParseState(text); err == nil && errored.Serial >= w.state.Serial && errored.Gained(w.state) {
-		return final(fmt.Errorf("an earlier run could not write its state to %s, which therefore lacks resources that exist\n"+
-			"to write it now: %s state push %s", describe(w.place()), w.tf.Invocation, workdir.ErroredFile))
+		return plugins.Finalf("an earlier run could not write its state to %s, which therefore lacks resources that exist\n"+
+			"to write it now: %s state push %s", describe(w.place()), w.tf.Invocation, workdir.ErroredFile)
 	}
 	return os.Remove(name)
 }

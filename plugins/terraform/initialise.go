@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/terraform/config"
 	"github.com/terrace/terrace/plugins/terraform/generate"
 	"github.com/terrace/terrace/plugins/terraform/providers"
@@ -84,7 +85,7 @@ func (w *work) backendFlags() ([]string, error) {
 	files := slices.Clone(w.BackendFiles)
 	own, err := generate.BackendConfig(w.settings.BackendConfig)
 	if err != nil {
-		return nil, final(err)
+		return nil, plugins.Final(err)
 	}
 	if len(own) > 0 {
 		files = append(files, record.File{Name: "backend_config", Text: string(own)})

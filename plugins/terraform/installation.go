@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -121,8 +120,8 @@ func (r *runner) install(ctx context.Context, op *plugins.Operation) error {
 	}
 	theirs := spec.Existing || r.finder.Lookup(spec.Path) != ""
 	if theirs && !replacement.IsEmpty() {
-		return final(errors.New("the node uses an existing binary, which is not terrace's to replace; " +
-			"change executable_path, or remove it and use_existing_resource"))
+		return plugins.Finalf("the node uses an existing binary, which is not terrace's to replace; " +
+			"change executable_path, or remove it and use_existing_resource")
 	}
 	request := binaryRequest(op)
 	request.Again = !replacement.IsEmpty() || filepath.IsAbs(spec.Source)
@@ -137,7 +136,7 @@ func (r *runner) install(ctx context.Context, op *plugins.Operation) error {
 	case theirs:
 	case filepath.IsAbs(place):
 		if _, err := os.Lstat(place); err == nil && place != ours {
-			return final(fmt.Errorf("executable_path %s exists, but is no program that can be run", place))
+			return plugins.Finalf("executable_path %s exists, but is no program that can be run", place)
 		}
 		runtime, err = runtime.With(installedKey, value.String(place)), copyProgram(terraform.Path, place)
 		terraform.Path = place
@@ -185,7 +184,7 @@ func uninstall(op *plugins.Operation) error {
 // setDirectoryConfig tells a module's scripts where its binary is.
 func setDirectoryConfig(op *plugins.Operation) error {
 	if op.Source == nil {
-		return final(errors.New("set_directory_config is an operation of the run_on_host relationship"))
+		return plugins.Finalf("set_directory_config is an operation of the run_on_host relationship")
 	}
 	op.Source.Runtime = value.Merge(op.Source.Runtime, only(op.Target.Runtime, executableKey),
 		only(op.Target.Properties.Get("terraform_config"), "plugins_dir", "storage_path"))

@@ -34,7 +34,7 @@ func (s *session) readLockFile(name string) (record.File, error) {
 	case errors.Is(err, fs.ErrNotExist) && s.op.Task == LockTask:
 		return record.File{}, nil
 	case errors.Is(err, fs.ErrNotExist):
-		err = final(fmt.Errorf("lock_file %s does not exist in the blueprint's directory; write it with terrace lock", name))
+		err = plugins.Finalf("lock_file %s does not exist in the blueprint's directory; write it with terrace lock", name)
 	}
 	return record.File{Name: name, Text: strings.TrimPrefix(string(text), byteOrderMark)}, err
 }
@@ -70,7 +70,7 @@ func (s *session) makeLock(ctx context.Context, m *module) (string, error) {
 	}
 	w := s.work
 	if !w.tf.Binary.AtLeast(locksSince) {
-		return "", final(fmt.Errorf("lock files need Terraform %s or later, and the module uses %s", locksSince, w.tf.Binary.Version))
+		return "", plugins.Finalf("lock files need Terraform %s or later, and the module uses %s", locksSince, w.tf.Binary.Version)
 	}
 	flags, err := s.pluginFlags(ctx)
 	if err != nil {

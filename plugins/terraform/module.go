@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/plugins/terraform/config"
 	"github.com/terrace/terrace/plugins/terraform/generate"
@@ -47,7 +48,7 @@ func (s *session) overrides() []settings.Override {
 func (s *session) today(ctx context.Context, inputs value.Value, policy fetching) (*module, error) {
 	overrides, err := settings.Overriding(s.overrides(), s.blueprintSettings(), inputs)
 	if err != nil {
-		return nil, final(err)
+		return nil, plugins.Final(err)
 	}
 	return s.resolve(ctx, overrides, s.record.Current(), policy)
 }
@@ -80,11 +81,11 @@ func (s *session) assemble(ctx context.Context, flat value.Value, overrides []se
 	}
 	from, err := settings.ParseSource(flat)
 	if err != nil {
-		return nil, final(err)
+		return nil, plugins.Final(err)
 	}
 	parsed, err := settings.Parse(flat)
 	if err != nil {
-		return nil, final(err)
+		return nil, plugins.Final(err)
 	}
 	if earlier == nil {
 		earlier, policy = &record.Snapshot{}, fetchAll
@@ -157,18 +158,18 @@ func (s *session) load(snapshot record.Snapshot) (*module, error) {
 	m.Settings = s.fitted(m.config, m.Settings)
 	s.sensitive = s.sensitive || m.Settings.HasSensitive() || slices.ContainsFunc(m.config.Variables, func(v config.Variable) bool { return v.Sensitive })
 	if m.settings, err = settings.Parse(m.Settings); err != nil {
-		return nil, final(err)
+		return nil, plugins.Final(err)
 	}
 	m.addLockTimeout()
 	if err := m.generate(); err != nil {
-		return nil, final(err)
+		return nil, plugins.Final(err)
 	}
 	var texts []string
 	for _, file := range m.VariableFiles {
 		texts = append(texts, file.Text)
 	}
 	if m.reach, err = m.config.Reach(files, m.settings.Variables, texts); err != nil {
-		return nil, final(err)
+		return nil, plugins.Final(err)
 	}
 	m.Reach = workdir.Reached(m.tree, m.reach).ID()
 	return m, nil

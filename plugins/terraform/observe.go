@@ -146,7 +146,7 @@ func (s *session) assumeApplied(ctx context.Context) error {
 		return err
 	}
 	if m.Settings.HasUnknown() {
-		return final(cmp.Or(s.op.Instance.Unresolved, errors.New("the module cannot be removed, since a value that it takes from another node is gone")))
+		return plugins.Final(cmp.Or(s.op.Instance.Unresolved, errors.New("the module cannot be removed, since a value that it takes from another node is gone")))
 	}
 	if err := s.open(ctx, m); err != nil || !s.work.backendHoldsState() {
 		return err

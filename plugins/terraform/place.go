@@ -105,8 +105,8 @@ func (s *session) refuseSourceState(m *module, names ...string) error {
 	}
 	for _, name := range names {
 		if file, _ := m.tree.Lookup(path.Join(m.Source.Root, name)); file.Size > 0 || file.Link != "" {
-			return final(fmt.Errorf("the source holds the state %s, whose resources would be built a second time; "+
-				"set state_file: %s to take them over, or remove the file", file.Path, name))
+			return plugins.Finalf("the source holds the state %s, whose resources would be built a second time; "+
+				"set state_file: %s to take them over, or remove the file", file.Path, name)
 		}
 	}
 	return nil
@@ -164,13 +164,13 @@ func (s *session) readStateFile(ctx context.Context) error {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return final(fmt.Errorf("state_file: %w; if another store has taken it over, run there, or move the state to a backend with migrate_state; "+
-			"to build the module anew, remove state_file", err))
+		return plugins.Finalf("state_file: %w; if another store has taken it over, run there, or move the state to a backend with migrate_state; "+
+			"to build the module anew, remove state_file", err)
 	case err != nil:
-		return final(fmt.Errorf("state_file: %w", err))
+		return plugins.Finalf("state_file: %w", err)
 	case given.Lineage == w.state.Lineage:
 	case w.backend != "" && w.state.HasObjects():
-		return final(fmt.Errorf("state_file is set, but %s holds another state already; remove one of the two", w.backend))
+		return plugins.Finalf("state_file is set, but %s holds another state already; remove one of the two", w.backend)
 	default:
 		w.state, w.adopting = given, true
 	}

@@ -3,7 +3,6 @@ package terraform
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"slices"
@@ -110,8 +109,8 @@ func (s *session) beforePlan(ctx context.Context) error {
 	w := s.work
 	for _, remote := range w.config.RemoteStates() {
 		if name := remote.LocalPath; name != "" && !path.IsAbs(name) && !w.hasFile(name) {
-			return final(fmt.Errorf("data.terraform_remote_state.%s reads %s, but a module's local state lives in the store; "+
-				"pass the value in as a variable, with get_output", remote.Name, name))
+			return plugins.Finalf("data.terraform_remote_state.%s reads %s, but a module's local state lives in the store; "+
+				"pass the value in as a variable, with get_output", remote.Name, name)
 		}
 	}
 	if err := s.tag(ctx); err != nil || !w.settings.Validate {
@@ -167,7 +166,7 @@ func (w *work) isSecretVariable(name string) bool {
 func (s *session) summarise(ctx context.Context, p *plan, detailed, driftCheck bool) (*plugins.Plan, error) {
 	ignored, err := report.ParseIgnored(s.op.Instance.Properties.Get(settings.IgnoreDriftKey))
 	if err != nil && !p.removal {
-		return nil, final(err)
+		return nil, plugins.Final(err)
 	}
 	// Only the full plan can tell drift from noise.
 	unclear := !p.removal && len(p.Summary.Drift) > 0 || p.Differs && !p.Summary.Differs() || !s.work.tf.Streams()

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/source"
 	"github.com/terrace/terrace/plugins/terraform/kept"
 	"github.com/terrace/terrace/plugins/terraform/record"
@@ -173,7 +174,7 @@ func (s *session) checkOutputSecrets() error {
 	w := s.work
 	for output := range w.settings.OutputSecrets.Entries() {
 		if w.state.OutputValues[output] == nil {
-			return final(fmt.Errorf("store_output_secrets names the output %q, which the module does not have or left null", output))
+			return plugins.Finalf("store_output_secrets names the output %q, which the module does not have or left null", output)
 		}
 	}
 	return nil

@@ -2,8 +2,6 @@ package terraform
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -102,7 +100,7 @@ func (s *session) checkDrift(ctx context.Context) error {
 func (s *session) checkStatus(ctx context.Context) error {
 	s.readOnly = true
 	if s.record.Current() == nil {
-		return final(errors.New("the module is not applied"))
+		return plugins.Finalf("the module is not applied")
 	}
 	if err := s.openLatest(ctx); err != nil {
 		return err
@@ -123,7 +121,7 @@ func (s *session) checkStatus(ctx context.Context) error {
 		}
 	}
 	if len(missing) > 0 {
-		return final(fmt.Errorf("these resources do not exist: %s", strings.Join(missing, ", ")))
+		return plugins.Finalf("these resources do not exist: %s", strings.Join(missing, ", "))
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func (s *session) keepPackage(dir, moduleDir string, from settings.Source) (reco
 	dir = filepath.Join(dir, top)
 	tree, err := source.Scan(dir, source.ScanOptions{Skip: func(_ string, entry fs.DirEntry) bool { return entry.Name() == ".git" }})
 	if err != nil {
-		return record.Source{}, final(err)
+		return record.Source{}, plugins.Final(err)
 	}
 	id, err := source.Save(s.op.Keeper, dir, tree)
 	return record.Source{Tree: id, Root: root}, err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/terraform/generate"
 	"github.com/terrace/terrace/plugins/terraform/settings"
 	"github.com/terrace/terrace/plugins/terraform/workdir"
@@ -34,7 +35,7 @@ func (s *session) render(ctx context.Context) (err error) {
 	}
 	w, to := s.work, filepath.Join(s.op.Inputs.Get("to").Text(), s.op.Instance.ID)
 	if w.adopting && w.backend != "" {
-		return final(errors.New("the backend does not hold the state of state_file yet; run terrace adopt first"))
+		return plugins.Finalf("the backend does not hold the state of state_file yet; run terrace adopt first")
 	}
 	files, err := w.standalone()
 	if err != nil {

@@ -3,7 +3,6 @@ package terraform
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -69,10 +68,10 @@ func (r *runner) Run(ctx context.Context, op *plugins.Operation) (plugins.Result
 	}
 	task := moduleTask(op.Task)
 	if task == nil {
-		return plugins.Result{}, final(fmt.Errorf("the Terraform plugin has no task %s", op.Task))
+		return plugins.Result{}, plugins.Finalf("the Terraform plugin has no task %s", op.Task)
 	}
 	if !slices.Contains(op.Instance.Types, ModuleType) {
-		return plugins.Result{}, final(fmt.Errorf("%s runs only on nodes of type %s", op.Task, ModuleType))
+		return plugins.Result{}, plugins.Finalf("%s runs only on nodes of type %s", op.Task, ModuleType)
 	}
 	return r.session(op.Instance).run(ctx, op, task)
 }
@@ -145,12 +144,4 @@ func (r *runner) Close() error {
 		errs = append(errs, s.close())
 	}
 	return errors.Join(append(errs, r.shared.Remove(), r.backends.Close())...)
-}
-
-// final marks an error as one that no retry can mend. Nil stays nil.
-func final(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &plugins.FinalError{Err: err}
 }

@@ -66,8 +66,8 @@ func (s *session) savePlan(name string) error {
 func (s *session) restorePlan(ctx context.Context, name string) (*plan, error) {
 	saved, ok := s.record.Plans[name]
 	if !ok {
-		return nil, final(fmt.Errorf("there is no saved plan %q; a plan is applied only once. To make one: %s",
-			name, s.howTo("terraform_plan", "save_as="+name)))
+		return nil, plugins.Finalf("there is no saved plan %q; a plan is applied only once. To make one: %s",
+			name, s.howTo("terraform_plan", "save_as="+name))
 	}
 	m, err := s.resolve(ctx, settings.Holding(saved.Snapshot.Overrides, s.blueprintSettings()), &saved.Snapshot, fetchLocal)
 	if err != nil {
@@ -83,7 +83,7 @@ func (s *session) restorePlan(ctx context.Context, name string) (*plan, error) {
 		}
 	}
 	if len(moved) > 0 {
-		return nil, final(fmt.Errorf("the saved plan %q is out of date (%s); plan again", name, slices.Min(moved)))
+		return nil, plugins.Finalf("the saved plan %q is out of date (%s); plan again", name, slices.Min(moved))
 	}
 	tree, err := s.tree(saved.Tree)
 	if err != nil {

@@ -53,7 +53,7 @@ func (s *session) run(ctx context.Context, op *plugins.Operation, task func(*ses
 	}
 	s.sensitive = s.sensitive || op.Instance.Runtime.HasSensitive()
 	if failure := (*cli.Error)(nil); errors.As(err, &failure) && failure.InConfiguration() {
-		err = final(err)
+		err = plugins.Final(err)
 	}
 	return s.result, err
 }

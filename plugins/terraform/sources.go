@@ -87,14 +87,14 @@ func (s *session) bundled(location string) (record.Source, error) {
 	files := tree.FS(s.op.Keeper)
 	name, subdir, isDir, err := findBundled(files, location)
 	if err != nil || isDir {
-		return record.Source{Tree: s.op.Tree, Root: path.Join(name, subdir)}, final(err)
+		return record.Source{Tree: s.op.Tree, Root: path.Join(name, subdir)}, plugins.Final(err)
 	}
 	content, err := fs.ReadFile(files, name)
 	if err != nil {
 		return record.Source{}, err
 	}
 	id, err := source.UnpackTree(s.op.Keeper, name, content)
-	return record.Source{Tree: id, Root: subdir}, final(err)
+	return record.Source{Tree: id, Root: subdir}, plugins.Final(err)
 }
 
 func findBundled(files fs.FS, location string) (name, subdir string, isDir bool, err error) {
@@ -153,7 +153,7 @@ func (s *session) locate(ctx context.Context, from settings.Source, spec binary.
 	}
 	top, root, err := findRoot(tree.FS(s.op.Keeper), found.Root, from)
 	if err != nil {
-		return found, final(err)
+		return found, plugins.Final(err)
 	}
 	if top != "." {
 		// Its name often has a version in it, which must not move the module.
@@ -194,7 +194,7 @@ func (s *session) readFile(ctx context.Context, address string, module record.So
 			return content, err
 		}
 	}
-	return nil, final(fmt.Errorf("%s: %w in the root module's directory or the blueprint's", address, fs.ErrNotExist))
+	return nil, plugins.Finalf("%s: %w in the root module's directory or the blueprint's", address, fs.ErrNotExist)
 }
 
 // byteOrderMark opens a file that was saved on Windows, and JSON does not allow it.

@@ -18,9 +18,9 @@ func (s *session) importResource(ctx context.Context) error {
 	address, id := s.op.Inputs.Get("resource_address").Text(), s.op.Inputs.Get("resource_id")
 	switch {
 	case address == "" || id.Text() == "" || strings.HasPrefix(address, "-"):
-		return final(errors.New("an import needs resource_address, such as aws_instance.web, and resource_id"))
+		return plugins.Finalf("an import needs resource_address, such as aws_instance.web, and resource_id")
 	case id.IsSensitive():
-		return final(errors.New("resource_id holds a secret, which a command line would expose; use an import block with a variable"))
+		return plugins.Finalf("resource_id holds a secret, which a command line would expose; use an import block with a variable")
 	}
 	m, err := s.today(ctx, s.sourceInputs(), fetchAll)
 	if err != nil {
@@ -41,7 +41,7 @@ func (s *session) importResource(ctx context.Context) error {
 // has, or to the backend of the inputs. It never overwrites resources there.
 func (s *session) migrateState(ctx context.Context) error {
 	if s.record.Current() == nil {
-		return final(errors.New("the module has no state to move, since " + neverApplied))
+		return plugins.Finalf("the module has no state to move, since " + neverApplied)
 	}
 	today, err := s.today(ctx, only(s.op.Inputs, settings.BackendKey, settings.BackendConfigKey), fetchLocal)
 	if err != nil {
@@ -65,8 +65,8 @@ func (s *session) migrateState(ctx context.Context) error {
 		s.result.Skipped = "the state is in " + describe(is) + " already"
 		return nil
 	case to.state.HasObjects() && (is.Lineage != was.Lineage || is.Serial > was.Serial && !to.state.SameContent(from.state)):
-		return final(fmt.Errorf("%s holds another state, which a migration would overwrite; "+
-			"choose an empty place, or take that state over with terrace adopt", describe(is)))
+		return plugins.Finalf("%s holds another state, which a migration would overwrite; "+
+			"choose an empty place, or take that state over with terrace adopt", describe(is))
 	}
 	if err := s.claim(); err != nil {
 		return err
@@ -163,7 +163,7 @@ func (s *session) sync(ctx context.Context) error {
 	}
 	if text := s.op.Inputs.Get("state"); !text.IsEmpty() {
 		if err := s.pushState(ctx, []byte(text.Text()), s.op.Inputs.Get("force").IsTrue()); err != nil {
-			return final(err)
+			return plugins.Final(err)
 		}
 	}
 	return s.acceptState(ctx)
@@ -186,7 +186,7 @@ func (s *session) acceptState(ctx context.Context) error {
 func (s *session) command(ctx context.Context) error {
 	args := s.op.Inputs.Get("args").Texts()
 	if s.Terminal == nil || len(args) == 0 {
-		return final(errors.New("a Terraform command needs a terminal and arguments, such as `-- state list`"))
+		return plugins.Finalf("a Terraform command needs a terminal and arguments, such as `-- state list`")
 	}
 	m, err := s.today(ctx, value.Null(), fetchNothing)
 	if err == nil {

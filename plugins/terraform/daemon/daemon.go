@@ -77,7 +77,7 @@ func (r *Runner) Run(ctx context.Context, op *plugins.Operation) error {
 		"revive": (*node).revive, "check_status": (*node).checkStatus,
 	}[strings.TrimPrefix(op.Task, TaskPrefix)]
 	if task == nil {
-		return &plugins.FinalError{Err: fmt.Errorf("a state backend has no task %s", op.Task)}
+		return plugins.Final(fmt.Errorf("a state backend has no task %s", op.Task))
 	}
 	n := &node{Runner: r, op: op, process: process(filepath.Join(r.Execution.Dir, ".backend-"+op.Instance.ID))}
 	stored, err := op.Keeper.Record()
@@ -149,7 +149,7 @@ func (n *node) fixedPort() (int, error) {
 	if port, ok := number.AsInt(); given.IsNull() || ok && port >= 0 && port <= 65535 {
 		return port, nil
 	}
-	return 0, &plugins.FinalError{Err: errors.Join(fmt.Errorf("port must be from 1 to 65535, not %s", given), n.op.Instance.Unresolved)}
+	return 0, plugins.Final(errors.Join(fmt.Errorf("port must be from 1 to 65535, not %s", given), n.op.Instance.Unresolved))
 }
 
 func (n *node) stop(ctx context.Context) error {
@@ -171,7 +171,7 @@ func (n *node) delete(ctx context.Context) error {
 func (n *node) checkStatus(context.Context) error {
 	alive, err := n.process.alive()
 	if err == nil && (!alive || n.record.Stopped) {
-		err = &plugins.FinalError{Err: errors.New("the state backend is stopped")}
+		err = plugins.Final(errors.New("the state backend is stopped"))
 	}
 	return err
 }
