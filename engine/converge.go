@@ -124,7 +124,7 @@ func (e *Engine) Drift(ctx context.Context, target Target, check workflow.DriftC
 		if check.Repair {
 			return nil, errors.New("--repair works from the stored blueprint and inputs; give only -d")
 		}
-		return e.preview(ctx, driftWorkflow, target, control, func(r *run.Run, _ *workflow.Since) error { return workflow.Drift(r, check) })
+		return e.PreviewDrift(ctx, target, check, control)
 	}
 	if target.DeploymentID = cmp.Or(target.DeploymentID, target.BlueprintID); target.DeploymentID == "" {
 		return nil, errNoTarget
@@ -138,4 +138,9 @@ func (e *Engine) Drift(ctx context.Context, target Target, check workflow.DriftC
 		asked := request{Drift: &check}
 		return t.run(d, asked, func(r *run.Run) error { return t.perform(r, asked) })
 	})
+}
+
+// PreviewDrift is a check that records nothing.
+func (e *Engine) PreviewDrift(ctx context.Context, target Target, check workflow.DriftCheck, control Control) (*run.Report, error) {
+	return e.preview(ctx, driftWorkflow, target, control, func(r *run.Run, _ *workflow.Since) error { return workflow.Drift(r, check) })
 }

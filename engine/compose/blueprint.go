@@ -56,10 +56,23 @@ func (c *call) upload(config value.Value) error {
 }
 
 // claim reports whether the instance may write a blueprint, and records that.
-// Components that name the same id all may, and the last to go removes it.
 func (c *call) claim(id string, config value.Value) (bool, error) {
 	c.uploads.Lock()
 	defer c.uploads.Unlock()
+	if own, err := c.mayWrite(id, config); !own || err != nil {
+		return false, err
+	}
+	c.uploads.ids[id] = true
+	return true, c.record(func(m *made) {
+		if m.Blueprint != "" && m.Blueprint != id {
+			m.FormerBlueprints = append(m.FormerBlueprints, m.Blueprint)
+		}
+		m.Blueprint = id
+	})
+}
+
+// mayWrite needs the lock on uploads. Components that name the same id all may, and the last to go removes it.
+func (c *call) mayWrite(id string, config value.Value) (bool, error) {
 	m, err := c.made()
 	if err != nil {
 		return false, err
@@ -75,13 +88,7 @@ func (c *call) claim(id string, config value.Value) (bool, error) {
 		c.Log(plugins.Warn, fmt.Sprintf("blueprint %q is stored already, and is used in place of blueprint_archive", id))
 		return false, nil
 	}
-	c.uploads.ids[id] = true
-	return true, c.record(func(m *made) {
-		if m.Blueprint != "" && m.Blueprint != id {
-			m.FormerBlueprints = append(m.FormerBlueprints, m.Blueprint)
-		}
-		m.Blueprint = id
-	})
+	return true, nil
 }
 
 func (c *call) uploadedByComponent(stored engine.Blueprint) bool {
@@ -118,7 +125,17 @@ func (c *call) withTarget(use func(engine.Target) error) error {
 	if err != nil {
 		return err
 	}
-	if m.Blueprint != target.BlueprintID || config.Get("external_resource").IsTrue() {
+	own := m.Blueprint == target.BlueprintID && !config.Get("external_resource").IsTrue()
+	if !own && c.Task == insideTask {
+		// A preview has skipped the upload.
+		c.uploads.Lock()
+		own, err = c.mayWrite(target.BlueprintID, config)
+		c.uploads.Unlock()
+	}
+	if err != nil {
+		return err
+	}
+	if !own {
 		return use(target)
 	}
 	return c.withAddress(config, func(address deploy.Address) error {

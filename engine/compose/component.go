@@ -175,6 +175,8 @@ func (c *call) recordApplied() error {
 	return c.record(func(m *made) { m.Applied = digest })
 }
 
+const staleReason = "its id, blueprint, inputs or secrets change"
+
 func (c *call) stale() (bool, error) {
 	m, err := c.made()
 	if err != nil || c.Instance.Unresolved != nil {
@@ -193,7 +195,7 @@ func (c *call) checkDrift() error {
 	}
 	stale, err := c.stale()
 	if stale || err != nil {
-		c.result.Returned = value.Map(value.Entry{Key: "configuration", Value: value.String("its id, blueprint, inputs or secrets change")})
+		c.result.Returned = value.Map(value.Entry{Key: "configuration", Value: value.String(staleReason)})
 		return err
 	}
 	report, err := c.invoke(engine.Invocation{Workflow: "check_drift"})
@@ -216,10 +218,27 @@ func (c *call) updateIfStale() error {
 }
 
 func (c *call) update() error {
-	if err := c.converge(); err != nil {
+	update := c.converge
+	if c.Repair {
+		update = c.repair
+	}
+	if err := update(); err != nil {
 		return err
 	}
 	return c.refresh()
+}
+
+func (c *call) repair() error {
+	report, err := c.within(func(control engine.Control) (*run.Report, error) {
+		return c.engine.Drift(c.ctx, engine.Target{DeploymentID: c.other()}, workflow.DriftCheck{Repair: true}, control)
+	})
+	if err != nil {
+		return err
+	}
+	if at := slices.IndexFunc(report.Nodes, func(node run.NodeReport) bool { return node.Status == run.Drifted }); at >= 0 {
+		return plugins.Finalf("%s of deployment %s was not repaired: %s", report.Nodes[at].NodeID, c.other(), report.Nodes[at].Reason)
+	}
+	return nil
 }
 
 func (c *call) converge() error {
@@ -230,8 +249,7 @@ func (c *call) converge() error {
 	case c.external() && m.Deployment == "":
 		return c.connect()
 	case c.elsewhere(m):
-		return plugins.Finalf("its deployment is %s, and cannot become another; restore resource_config.deployment, "+
-			"or replace it with: terrace deployments update %s -r %s", c.other(), c.execution.DeploymentID, c.Instance.ID)
+		return c.refuseMove()
 	}
 	if err := c.uploadForComponent(); err != nil {
 		return err
@@ -243,6 +261,11 @@ func (c *call) converge() error {
 		return err
 	}
 	return c.recordApplied()
+}
+
+func (c *call) refuseMove() error {
+	return plugins.Finalf("its deployment is %s, and cannot become another; restore resource_config.deployment, "+
+		"or replace it with: terrace deployments update %s -r %s", c.other(), c.execution.DeploymentID, c.Instance.ID)
 }
 
 func (c *call) updateChild(target engine.Target) error {

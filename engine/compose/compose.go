@@ -26,7 +26,7 @@ func New(service func() *engine.Engine, others plugins.RunFunc) plugins.Plugin {
 	return plugins.Plugin{
 		Name: "cfy_extensions",
 		// Reinstalling a component would destroy the modules of its child.
-		Traits:     map[string]plugins.Traits{"cloudify.nodes.Component": {HasState: true}},
+		Traits:     map[string]plugins.Traits{"cloudify.nodes.Component": {HasState: true, InsideTask: insideTask}},
 		Repeatable: true,
 		Local:      func(task string) bool { return taskNamed(task) != nil },
 		Begin: func(execution plugins.Execution) plugins.Runner {
@@ -49,6 +49,7 @@ func New(service func() *engine.Engine, others plugins.RunFunc) plugins.Plugin {
 
 func taskNamed(name string) func(*call) error {
 	return map[string]func(*call) error{
+		insideTask:                                             (*call).lookInside,
 		"cloudify_types.blueprint.upload":                      (*call).uploadAlone,
 		"cloudify_types.blueprint.delete":                      (*call).remove,
 		"cloudify_types.component.upload_blueprint":            (*call).uploadForComponent,
@@ -77,6 +78,8 @@ type call struct {
 	result    plugins.Result
 	// reviewing takes in turn the plans that the other deployment makes at once.
 	reviewing sync.Mutex
+	// refused is set once one of those has not passed.
+	refused bool
 }
 
 func (c *call) config(path ...string) value.Value {
@@ -130,11 +133,12 @@ func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Repo
 	}
 	report, err := work(engine.Control{
 		Options: run.Options{Attributes: c.Detailed, ResetOperations: c.execution.ResetOperations}, Signals: signals, Queue: !mutual,
-		Observer: run.Observer{Event: c.relay, Review: c.review},
+		Observer: run.Observer{Event: c.relay, Review: c.review, Foreseen: c.gather},
 	})
 	if _, busy := errors.AsType[*engine.BusyError](err); busy && mutual {
 		return nil, plugins.Finalf("cannot run a workflow on deployment %s, which is busy and may be waiting for this one", c.other())
 	}
+	c.noteApplied(report)
 	if err != nil {
 		return report, fmt.Errorf("deployment %s: %w%s", c.other(), err, report.ErrorDetails())
 	}
@@ -143,16 +147,33 @@ func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Repo
 
 // review puts a module of the other deployment before this one's guards, questions and expectations.
 func (c *call) review(ctx context.Context, nodeID string, plan *plugins.Plan) error {
-	within := func(changes []plugins.Change) []plugins.Change {
-		changes = slices.Clone(changes)
-		for at := range changes {
-			changes[at].Address = c.other() + "/" + nodeID + "/" + changes[at].Address
-		}
-		return changes
-	}
 	c.reviewing.Lock()
 	defer c.reviewing.Unlock()
-	return c.Review(ctx, &plugins.Plan{Changes: within(plan.Changes), Outputs: within(plan.Outputs), Notes: plan.Notes})
+	err := c.Review(ctx, &plugins.Plan{Changes: below(nodeID, plan.Changes), Outputs: below(nodeID, plan.Outputs), Notes: plan.Notes})
+	c.refused = c.refused || err != nil
+	return err
+}
+
+// below puts a node's id before addresses. The deployment's is left out, since a plan cannot always tell it.
+func below(nodeID string, changes []plugins.Change) []plugins.Change {
+	changes = slices.Clone(changes)
+	for at := range changes {
+		changes[at].Address = nodeID + "/" + changes[at].Address
+	}
+	return changes
+}
+
+func (c *call) noteApplied(report *run.Report) {
+	if report == nil || report.DryRun {
+		return
+	}
+	for _, node := range report.Nodes {
+		if slices.Contains([]run.Status{run.Create, run.Change, run.Destroy, run.Error}, node.Status) {
+			for _, resource := range node.Resources {
+				c.result.Applied = append(c.result.Applied, plugins.Change{Address: node.NodeID + "/" + resource.Address, Action: resource.Action})
+			}
+		}
+	}
 }
 
 func (c *call) relay(event store.Event) {

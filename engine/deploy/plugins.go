@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/terrace/terrace/blueprint"
@@ -27,6 +28,9 @@ type Traits struct {
 
 // Previews reports whether the node can plan its own changes.
 func (t Traits) Previews() bool { return t.PreviewTask != "" }
+
+// PlanTask is the task that tells what would become of the node's resources, or "".
+func (t Traits) PlanTask() string { return cmp.Or(t.PreviewTask, t.InsideTask) }
 
 // Traits returns those of the nearest of a node's types that has any.
 func (p Plugins) Traits(node *blueprint.Node) Traits {

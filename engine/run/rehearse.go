@@ -20,9 +20,16 @@ func (s *Sequence) rehearse(c Call) error {
 	if r.Preview && traits.Previews() && c.Operation.Plugin == traits.Plugin {
 		switch deploy.ShortName(c.Operation.Name) {
 		case "start", "update", "delete":
-			return s.foresee(c)
+			_, err := s.Foresee(c)
+			return err
 		}
 		return nil
+	}
+	if name := deploy.ShortName(c.Operation.Name); r.Preview && traits.InsideTask != "" && c.Operation.Plugin == traits.Plugin && (name == "start" || name == "stop") {
+		c.Inputs = value.Merge(c.Operation.Inputs.Static(), c.Inputs)
+		if _, err := s.Foresee(c); err != nil {
+			return err
+		}
 	}
 	s.emit(c, store.Event{Kind: TaskSucceeded, Message: "would run"})
 	r.Note(s.Instance, func(report *NodeReport) { report.Operations = append(report.Operations, c.label(r)) })
@@ -39,7 +46,8 @@ func (s *Sequence) rehearse(c Call) error {
 	return nil
 }
 
-func (s *Sequence) foresee(c Call) error {
+// Foresee adds to a preview's report the plan of what a call would do, and holds that to the guards.
+func (s *Sequence) Foresee(c Call) (*plugins.Plan, error) {
 	r := s.Run
 	preview := plugins.Preview{Destroy: c.Removal}
 	for _, upstream := range r.Deployment.Dependencies(s.Instance, c.View) {
@@ -53,23 +61,30 @@ func (s *Sequence) foresee(c Call) error {
 	}
 	result, err := s.Preview(c, preview)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if result.Skipped != "" {
 		r.Skip(s.Instance, result.Skipped)
-		return nil
+		return result.Plan, nil
 	}
 	r.Note(s.Instance, func(report *NodeReport) { report.addPlan(result.Plan) })
-	return s.checkGuards(c, result.Plan, false)
+	if c.View.Traits.InsideTask != "" {
+		return result.Plan, nil // its parts have been reviewed one by one
+	}
+	return result.Plan, s.review(r.Signals.Interrupt, c, result.Plan, nil)
 }
 
 // Preview asks a node that previews itself for its plan. Nothing is changed but,
 // outside a drift check, its runtime properties in memory.
 func (s *Sequence) Preview(c Call, preview plugins.Preview) (plugins.Result, error) {
 	traits := c.View.Traits
-	c.Operation = &blueprint.Operation{Name: "plan", Plugin: traits.Plugin, Task: traits.PreviewTask}
+	c.Operation = &blueprint.Operation{Name: "plan", Plugin: traits.Plugin, Task: traits.PlanTask()}
 	c.Check, c.IgnoreFailure, c.Then, c.preview = true, false, nil, &preview
-	return s.Call(c)
+	result, err := s.Call(c)
+	if foreseen := s.Run.Observer.Foreseen; foreseen != nil && err == nil {
+		foreseen(s.Instance.NodeID, result.Plan)
+	}
+	return result, err
 }
 
 func (c Call) label(r *Run) string {

@@ -78,6 +78,9 @@ func (s *Sequence) review(ctx context.Context, c Call, plan, earlier *plugins.Pl
 			return plugins.Final(err)
 		}
 	}
+	if r.Preview {
+		return nil
+	}
 	s.applied = true
 	return s.hook(c, "before_apply", value.Null())
 }

@@ -59,6 +59,8 @@ type Observer struct {
 	Progress func(Progress)
 	// Review must pass each plan with changes, after the run's own guards have.
 	Review func(ctx context.Context, nodeID string, plan *plugins.Plan) error
+	// Foreseen is given each plan that a preview or a drift check makes.
+	Foreseen func(nodeID string, plan *plugins.Plan)
 	// Ask puts one question at a time to a person, and gives up when ctx ends.
 	Ask func(ctx context.Context, question Question) (bool, error)
 }

@@ -20,21 +20,24 @@ type DriftCheck struct {
 	Repair bool `json:"repair,omitempty"`
 	// Repairing, if set, is held while repairs run, which are better not interrupted.
 	Repairing sync.Locker `json:"-"`
+	// Unlocked is that of [plugins.Preview]. A watch's checks always are.
+	Unlocked bool `json:"-"`
 }
 
-// Drift gives a status to each node that previews itself, and records it.
+// Drift gives a status to each node that can be planned, and records it.
 func Drift(r *run.Run, request DriftCheck) error {
 	f := newFlow(r)
 	selected, err := request.Filter.Select(f.d)
 	if err != nil {
 		return err
 	}
-	selected = selected.Where(func(i *deploy.Instance) bool { return i.Current().Traits.Previews() })
+	selected = selected.Where(func(i *deploy.Instance) bool { return i.Current().Traits.PlanTask() != "" })
+	preview := plugins.Preview{Drift: true, Unlocked: request.Unlocked || r.Execution.Routine()}
 	selected, observeErr := f.observeForDrift(selected)
 	if errors.Is(observeErr, run.ErrCancelled) {
 		return observeErr
 	}
-	repairable, err := f.classify(selected)
+	repairable, err := f.classify(selected, preview)
 	err = cmp.Or(err, observeErr)
 	if request.Repair {
 		f.explainUnrecorded(selected)
@@ -68,7 +71,7 @@ func Drift(r *run.Run, request DriftCheck) error {
 	}
 	// A repair can change outputs, so what depends on it is checked again too.
 	affected := deploy.Reach(repaired, f.forward().Reversed().Of)
-	_, recheckErr := f.classify(affected.Where(func(i *deploy.Instance) bool { return selected[i] && (repaired[i] || !repairable[i]) }))
+	_, recheckErr := f.classify(affected.Where(func(i *deploy.Instance) bool { return selected[i] && (repaired[i] || !repairable[i]) }), preview)
 	for i := range repaired {
 		r.Note(i, func(report *run.NodeReport) { report.Notes = append(report.Notes, "its drift was repaired") })
 		r.Update(i, func(facts *deploy.Facts) {
@@ -109,11 +112,11 @@ func (f *flow) observeForDrift(selected deploy.Set) (deploy.Set, error) {
 }
 
 // classify checks all at once: each node is judged against its upstream's applied outputs.
-func (f *flow) classify(selected deploy.Set) (repairable deploy.Set, err error) {
+func (f *flow) classify(selected deploy.Set, preview plugins.Preview) (repairable deploy.Set, err error) {
 	var mu sync.Mutex
 	repairable = deploy.Set{}
 	err = f.each("drift", selected, false, func(s *run.Sequence) error {
-		found, err := inspect(s)
+		found, err := inspect(s, preview)
 		// An interrupted plan can end well without having read everything.
 		if err == nil && s.Run.Signals.Interrupt.Err() != nil {
 			err = run.ErrCancelled
@@ -159,7 +162,7 @@ func (f finding) record(s *run.Sequence, err error) {
 	})
 }
 
-func inspect(s *run.Sequence) (finding, error) {
+func inspect(s *run.Sequence, preview plugins.Preview) (finding, error) {
 	i := s.Instance
 	switch {
 	case !wanted(i):
@@ -167,7 +170,7 @@ func inspect(s *run.Sequence) (finding, error) {
 	case !i.Facts().Live && !started(i) && !i.Facts().Observed:
 		return finding{status: run.Desynchronized, reason: "it is not installed"}, nil
 	}
-	result, err := s.Preview(run.Call{View: i.Wanted}, plugins.Preview{Drift: true, Unlocked: s.Run.Execution.Routine()})
+	result, err := s.Preview(run.Call{View: i.Wanted}, preview)
 	if err != nil {
 		return finding{status: run.Unchecked}, err
 	}

@@ -1,7 +1,9 @@
 package workflow
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
@@ -20,6 +22,8 @@ var (
 		lifecycle + "precreate", lifecycle + "create", lifecycle + "configure", lifecycle + "start", lifecycle + "poststart",
 	}, updateOperations...)
 )
+
+const foundChanges = "its drift check found changes"
 
 // change is why an instance that cannot plan for itself needs updating.
 type change struct {
@@ -91,7 +95,7 @@ func (c *converger) askForDrift(s *run.Sequence) error {
 	case found.nodeChecked && !found.node:
 		known.reason = ""
 	case found.node && known.reason == "":
-		known.reason = "its drift check found changes"
+		known.reason = foundChanges
 	}
 	c.changes[s.Instance] = known
 	return nil
@@ -143,10 +147,21 @@ func (c *converger) updateWork(i *deploy.Instance) work {
 // update reports whether the instance now is as it is wanted.
 func (c *converger) update(p passage, reason string) (current bool, err error) {
 	i := p.Instance
-	switch {
-	case i.Wanted.Traits.Previews():
+	if i.Wanted.Traits.Previews() {
 		return true, p.updateModule()
-	case reason == "":
+	}
+	if c.run.Preview && i.Wanted.Traits.InsideTask != "" && (reason != "" || !c.SkipDriftCheck) {
+		// This stands in for the drift check that an apply would run.
+		plan, err := p.Foresee(p.template)
+		if err != nil {
+			return false, err
+		}
+		reason = cmp.Or(reason, plan.Waiting, strings.Join(plan.Reasons, ", "))
+		if reason == "" && (plan.Differs() || len(plan.Drift) > 0) {
+			reason = foundChanges
+		}
+	}
+	if reason == "" {
 		return true, nil
 	}
 	inPlace := mapsAny(i.Wanted, inPlaceOperations...)
