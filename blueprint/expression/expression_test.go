@@ -26,8 +26,15 @@ func evaluate(t *testing.T, text string) (value.Value, error) {
 func TestResults(t *testing.T) {
 	const unknown, masked = `"` + value.UnknownText + `"`, `"` + value.Mask + `"`
 	for text, want := range map[string]string{
-		`v.n == 2 ? "two" : "other"`:          `"two"`,
-		`type + "x"`:                          `"Tx"`,
+		`v.n == 2 ? "two" : "other"`:                                `"two"`,
+		`type + "x"`:                                                `"Tx"`,
+		`sum([9223372036854775807, 1])`:                             `9223372036854775808`,
+		`[sum(v.list, .k), sum([]), sum([1, 0.5]), sum(1..3)]`:      `[3,0,1.5,6]`,
+		`sum(changes, .after.id)`:                                   unknown,
+		`[int(1e20), int(v.big), int(-2.9), int("7")]`:              `[100000000000000000000,123456789012345678901234567890,-2,7]`,
+		`-(-9223372036854775807 - 1)`:                               `9223372036854775808`,
+		`[abs(-9223372036854775807 - 1), abs(-1.5)]`:                `[9223372036854775808,1.5]`,
+		`[-v.big, -0.5, v.list[-1].k, (1..3)[-2:], -2 ** 2, -1..0]`: `[-123456789012345678901234567890,-0.5,2,[2,3],-4.0,[-1,0]]`,
 		`v.n / 4`:                             `0.5`,
 		`v.big`:                               `123456789012345678901234567890`,
 		`v.big + 1`:                           `123456789012345678901234567891`,
@@ -76,6 +83,8 @@ func TestRefusals(t *testing.T) {
 		`nothing`:       "unknown name nothing",
 		`1 +`:           "unexpected token",
 		`"a" + 1`:       "mismatched types",
+		`int(1 / 0)`:    "not a finite number",
+		`sum(v.m)`:      "takes a list",
 		`now()`:         "unknown name now",
 		`$env.v`:        "$env",
 		`$run`:          "unknown name",

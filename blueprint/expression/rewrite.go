@@ -18,6 +18,7 @@ const (
 	// pairsHook passes a list whose items are all compared with each other.
 	pairsHook      = "$pairs"
 	arithmeticHook = "$arithmetic"
+	sumHook        = "$sum"
 )
 
 // rewriter routes every read and every operand through a hook, which is how a
@@ -59,13 +60,15 @@ func (r *rewriter) Visit(node *ast.Node) {
 	case *ast.BinaryNode:
 		binary(node, n)
 	case *ast.BuiltinNode:
-		builtin(n)
+		builtinCall(node, n)
 	case *ast.CallNode:
 		for at := range n.Arguments {
 			guard(useHook, &n.Arguments[at])
 		}
 	case *ast.UnaryNode:
-		guard(useHook, &n.Node)
+		if guard(useHook, &n.Node); n.Operator == "-" {
+			ast.Patch(node, hook(arithmeticHook, &ast.StringNode{Value: "*"}, &ast.IntegerNode{Value: -1}, n.Node))
+		}
 	case *ast.ConditionalNode:
 		guard(useHook, &n.Cond)
 	case *ast.PairNode:
@@ -111,7 +114,7 @@ func binary(node *ast.Node, n *ast.BinaryNode) {
 	}
 }
 
-func builtin(n *ast.BuiltinNode) {
+func builtinCall(node *ast.Node, n *ast.BuiltinNode) {
 	name := useHook
 	switch {
 	case n.Name == "uniq":
@@ -123,6 +126,13 @@ func builtin(n *ast.BuiltinNode) {
 		if !isPredicate(argument) {
 			guard(name, &n.Arguments[at])
 		}
+	}
+	if n.Name == "sum" {
+		terms := n.Arguments[0]
+		if len(n.Arguments) > 1 {
+			terms = hook(useHook, &ast.BuiltinNode{Name: "map", Arguments: n.Arguments})
+		}
+		ast.Patch(node, hook(sumHook, terms))
 	}
 }
 

@@ -50,6 +50,7 @@ func hooks() []expr.Option {
 		define(useHook, func(r *run, x any) (any, error) { return x, r.use(x) }),
 		define(pairsHook, func(r *run, x any) (any, error) { return x, r.pairs(x) }),
 		expr.Function(arithmeticHook, arithmetic),
+		expr.Function(sumHook, sum),
 	}
 }
 
@@ -157,7 +158,7 @@ func (r *run) toValue(x any) (value.Value, error) {
 		return value.Bool(x), nil
 	case float64:
 		if math.IsInf(x, 0) || math.IsNaN(x) {
-			return value.Null(), errors.New("the result is not a finite number, as after a division by zero")
+			return value.Null(), errNotFinite
 		}
 		return value.Float(x), nil
 	case int, int64, large:
