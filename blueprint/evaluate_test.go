@@ -139,3 +139,13 @@ policies: {p: {type: cloudify.policies.scaling, targets: [g], properties: {defau
 	}
 	readers.Wait()
 }
+
+func TestWhatAResourceReportsIsData(t *testing.T) {
+	d := must(create(sourceOf(terrace+`node_templates:
+  module: {type: terraform.Module, properties: {source: m}}
+  api: {type: shell.Data, properties: {lifecycle_commands: {read: "true"}}}
+outputs: {o: {value: [{get_attribute: [module, outputs, x, value]}, {get_attributes_list: [api, result]}]}}
+`), value.Null()))(t)
+	d.properties = yaml(t, `{module: {outputs: {x: {value: {concat: [a, b]}}}}, api: {result: {get_secret: password}}}`)
+	same(t, must(d.outputs())(t), `{"o":[{"concat":["a","b"]},[{"get_secret":"password"}]]}`)
+}

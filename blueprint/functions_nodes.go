@@ -12,6 +12,11 @@ import (
 
 func (n *Node) subject() string { return "node " + strconv.Quote(n.ID) }
 
+// isResource reports whether the node is a module or a script-backed resource.
+func (n *Node) isResource() bool {
+	return n.IsA(moduleType) || slices.ContainsFunc(n.Types, isScriptedType)
+}
+
 // readNode applies a function whose first argument is a node.
 func (e *evaluator) readNode(c *call, s scope) (Term, error) {
 	first := c.arguments()[0]
@@ -186,6 +191,9 @@ func (e *evaluator) attribute(instance *Instance, path []value.Value) (value.Val
 		return value.String(instance.ID), nil
 	case unset && name == "node_instance_index":
 		return value.Int(instance.Index), nil
+	case !v.IsNull() && node.isResource():
+		// These come from a provider or an API, whose data must not get to call get_secret.
+		return v, nil
 	case !v.IsNull():
 		// Cloudify evaluates the functions that an operation leaves in a runtime property.
 		stored := dialect{version: grammar.DSL15, lenient: true}.lift(v, nil, Pos{})
