@@ -149,3 +149,26 @@ outputs: {o: {value: [{get_attribute: [module, outputs, x, value]}, {get_attribu
 	d.properties = yaml(t, `{module: {outputs: {x: {value: {concat: [a, b]}}}}, api: {result: {get_secret: password}}}`)
 	same(t, must(d.outputs())(t), `{"o":[{"concat":["a","b"]},[{"get_secret":"password"}]]}`)
 }
+
+func TestStepsReadParametersThatAreFunctions(t *testing.T) {
+	d := must(create(sourceOf(terrace+`inputs: {a: {default: A}}
+node_templates: {n: {type: cloudify.nodes.Root}}
+workflows:
+  w:
+    parameters:
+      name: {default: {expr: inputs.a + deployment.id}}
+      wipe: {type: boolean, default: {expr: deployment.id == "scratch"}}
+      given: {}
+    steps:
+      - {operation: stop, when: parameters.wipe != false, inputs: {v: {expr: '[parameters.name, parameters.given.k, parameters.given.absent]'}}}
+`), value.Null()))(t)
+	w := d.Blueprint.Workflows["w"]
+	read := func(given string, term blueprint.Term) (value.Value, error) {
+		return d.Evaluate(term, blueprint.Scope{Parameters: must(d.Parameters(w, blueprint.Given{Values: yaml(t, given)}, false))(t)}, d)
+	}
+	inputs := w.Steps[0].Parameters.At("operation_kwargs", "v")
+	same(t, must(read("given: 1", w.Steps[0].When))(t), "false")
+	same(t, must(read("given: {k: {get_input: a}}", inputs))(t), `["Adep","A",null]`)
+	_, err := read("given: {expr: parameters.given}", inputs)
+	refused(t, err, "limit")
+}

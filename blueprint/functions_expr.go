@@ -29,7 +29,7 @@ func (e *evaluator) expression(c *call, s scope) (Term, error) {
 		case root == "deployment":
 			return value.Map().With("id", value.String(e.runtime.Deployment().ID)).Get(path[1:]...), nil
 		}
-		return e.parameters.Get(path[1:]...), nil
+		return e.parameter(path[1:], s)
 	})
 	if errors.Is(err, errLater) {
 		e.capture(c, s)
@@ -41,6 +41,21 @@ func (e *evaluator) expression(c *call, s scope) (Term, error) {
 		err = problemf(hint, "the expression failed: %v", err)
 	}
 	return constant(Pos{}, v), err
+}
+
+// parameter follows a path into a workflow's parameters, whose functions have yet to run.
+func (e *evaluator) parameter(path []string, s scope) (value.Value, error) {
+	var members []member
+	for name, v := range e.parameters.Entries() {
+		if len(path) == 0 || name == path[0] {
+			members = append(members, member{key: name, term: e.blueprint.TermOf(v)})
+		}
+	}
+	t, err := e.descend("parameters", mapTerm(Pos{}, members...), mapped(path, value.String), s)
+	if _, ok := errors.AsType[missing](err); ok {
+		return value.Null(), nil
+	}
+	return t.raw, err
 }
 
 // declaredValue reads inputs, each or node, or a path into one in which a missing key is null.

@@ -144,7 +144,7 @@ func constrain(what string, declared []*Parameter, members []member, e *evaluato
 }
 
 // Parameters checks what a workflow was given, and returns a map of all its parameters.
-// Functions in a given value are left for [Blueprint.TermOf].
+// Functions in a given value, and a default that waits for run time, are left for [Blueprint.TermOf].
 func (b *Bound) Parameters(w *Workflow, given Given, allowCustom bool) (value.Value, error) {
 	declared := schemaOf(w.Parameters)
 	values, err := convert(given, func(name string) (string, *declaration) {
@@ -166,8 +166,12 @@ func (b *Bound) Parameters(w *Workflow, given Given, allowCustom bool) (value.Va
 	}
 	members := b.complete("parameter", w.Parameters, values, e.reporter)
 	for at, m := range members {
-		if _, isGiven := values.Lookup(m.key); !isGiven {
-			members[at].term = e.evaluate(m.term, scope{})
+		if _, isGiven := values.Lookup(m.key); isGiven {
+			continue
+		}
+		// A call that waits for run time stays as written, since only that can be read back as one.
+		if folded := e.evaluate(m.term, scope{}); !folded.isDynamic() {
+			members[at].term = folded
 		}
 	}
 	constrain("parameter", w.Parameters, members, e)
