@@ -153,6 +153,7 @@ func (b *binder) bindNodes(nodes []*Node) {
 	placed := make(map[*Node]bool, len(b.bound.Nodes))
 	for _, node := range b.bound.Nodes {
 		b.bound.roster.checkOwnOutputs(node, b.reporter)
+		checkOrderable(node, b.reporter)
 		// What was meant for a remote host must not come to run here instead.
 		if host := b.nodes[node.ID].Host; findHost(node, b.bound.nodes, placed) == "" && host != "" {
 			b.errorf(node.Pos, "give it the same when as its container", "%s cannot stay without its host %q", node.subject(), host)

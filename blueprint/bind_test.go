@@ -154,3 +154,16 @@ node_templates:
 	same(t, bound.Node("short").Guards, "{true true [{add < 9 too many}]}")
 	same(t, bound.Node("merged").Guards.CheckDestroy, "true")
 }
+
+func TestAModuleCannotReadANodeThatOnlyTheRunNames(t *testing.T) {
+	reading := func(name string) error {
+		_, err := parse(t, terrace+`inputs: {peer: {default: net}}
+node_templates:
+  net: {type: terraform.Module, properties: {source: m}}
+  app: {type: terraform.Module, properties: {source: m, variables: {v: {get_output: [`+name+`, id]}}}}
+`).Bind(value.Null())
+		return err
+	}
+	refused(t, reading("{get_sys: [deployment, id]}"), `blueprint.yaml:5:72: node "app" runs after the nodes whose outputs it reads`)
+	same(t, reading("{get_input: peer}"), "<nil>")
+}

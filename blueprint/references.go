@@ -67,6 +67,19 @@ func (r *roster) checkOwnOutputs(node *Node, report *reporter) {
 	})
 }
 
+// checkOrderable refuses a resource that reads an output of a node which only the run can name, as nothing would order the two.
+func checkOrderable(node *Node, report *reporter) {
+	if !node.isResource() {
+		return
+	}
+	listTerm(node.Pos, node.Properties, node.hookInputs()).eachCall(func(pos Pos, c *call) {
+		if _, named := c.literal(0); c.name == "get_output" && !named {
+			report.errorf(cmp.Or(pos, node.Pos), "name it outright or from inputs, or choose between named nodes with an expr",
+				"%s runs after the nodes whose outputs it reads, so they must be known when the deployment is created", node.subject())
+		}
+	})
+}
+
 func (c *call) readsOutputs() bool { return c.name == "expr" || c.name == "get_output" }
 
 // callReads is [call.reads] with each name replaced by the nodes that it means.
