@@ -94,10 +94,8 @@ func (l *loader) admit(f *file, doc *document) {
 		return
 	}
 	grammar.Check(f.root, f.version, l.fault)
-	if f.extended() {
-		for _, key := range doc.Repeated {
-			l.add(SeverityWarning, key.Pos, "the key "+key.Value.String()+" is repeated, and only this one counts", "remove one of them")
-		}
+	for _, key := range doc.Repeated {
+		l.add(f.slipSeverity(), key.Pos, "the key "+key.Value.String()+" is repeated, which discards its earlier value", "remove one of them")
 	}
 }
 

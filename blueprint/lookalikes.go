@@ -8,11 +8,12 @@ import (
 	"github.com/agext/levenshtein"
 
 	"github.com/terrace/terrace/blueprint/grammar"
+	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/blueprint/yamltree"
 )
 
-// warnOfLookalikes finds the maps that seem meant as calls, but are data and would be passed on as they are.
-func (p *parser) warnOfLookalikes(f *file) {
+// checkLookalikes finds the maps that seem meant as calls, but are data and would be passed on as they are.
+func (p *parser) checkLookalikes(f *file) {
 	// seen keeps what aliases repeat from being searched again.
 	seen := map[*yamltree.Node]bool{}
 	var search func(n *yamltree.Node)
@@ -21,20 +22,30 @@ func (p *parser) warnOfLookalikes(f *file) {
 			return
 		}
 		if seen[n] = true; len(n.Keys) == 1 {
-			if hint := f.lookalike(n.Keys[0].Name()); hint != "" {
-				p.add(SeverityWarning, n.Keys[0].Pos, fmt.Sprintf("%s is no function of %s, so this is a plain map", n.Keys[0].Name(), f.version), hint)
-			}
+			p.checkLookalike(f, n.Keys[0], n.Members[0])
 		}
 		for _, member := range n.Members {
 			search(member)
 		}
 	}
 	search(f.root.Get(defaultsKey))
-	for _, section := range []string{"node_templates", "outputs", "capabilities", "inputs"} {
+	for _, section := range []string{"node_templates", "outputs", "capabilities", "inputs", "workflows"} {
 		for _, definition := range f.root.Get(section).Entries() {
 			search(definition)
 		}
 	}
+}
+
+func (p *parser) checkLookalike(f *file, key, argument *yamltree.Node) {
+	hint := f.lookalike(key.Name())
+	// No function takes a boolean or a number, as in {get_secrets: true}.
+	if hint == "" || argument.Kind() == value.KindBool || argument.Value.IsNumber() {
+		return
+	}
+	if f.extended() {
+		hint += " If it is meant as data, make the map with expr."
+	}
+	p.add(f.slipSeverity(), key.Pos, fmt.Sprintf("%s is no function of %s, so this is a plain map", key.Name(), f.version), hint)
 }
 
 // lookalike returns a hint if key is nearly a function's name.

@@ -65,7 +65,7 @@ func ParsePartly(src Source) (*Blueprint, error) {
 	}
 	for _, f := range l.files {
 		if p.mergeFile(f); !f.embedded {
-			p.warnOfLookalikes(f)
+			p.checkLookalikes(f)
 		}
 	}
 	p.build()

@@ -101,10 +101,17 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestSlipsAreRefusedUnlessTheFileIsCloudifys(t *testing.T) {
+	const slips = "inputs: {a: {}, a: {}}\nworkflows: {heal: default_workflows.x}\noutputs: {o: {value: [{get_secrets: db}, {get_labels: true}]}}\n"
+	_, err := blueprint.Parse(sourceOf(terrace + slips))
+	refused(t, err, `2:17: the key "a" is repeated`, `3:13: "heal" is built in`, `4:24: get_secrets is no function`)
+	b := parse(t, cloudify+slips)
+	refused(t, b.Warnings, `3:17: warning: the key "a" is repeated`, `4:13: warning: "heal" is built in`, `5:24: warning: get_secrets is no function`)
+	same(t, len(b.Warnings), "3")
+}
+
 func TestWarnings(t *testing.T) {
-	b := parse(t, terrace+"inputs: {a: {}, a: {}}\nworkflows: {heal: default_workflows.x}\n")
-	refused(t, b.Warnings, `2:17: warning: the key "a" is repeated`, `3:13: warning: "heal" is built in`)
-	b = parse(t, cloudify+`inputs: {d: {type: deployment_id, constraints: [{tenants: [t]}]}}
+	b := parse(t, cloudify+`inputs: {d: {type: deployment_id, constraints: [{tenants: [t]}]}}
 outputs: {o: {value: [{get_inputs: d}, {get_attrbute: [a, b]}, {get_output: [a, b]}, {get_state: 1}, {expr: x}, {strings: 1}]}}`)
 	refused(t, b.Warnings, "tenants is not enforced", `did you mean "get_input"?`, `did you mean "get_attribute"?`, "get_output is no function of cloudify_dsl_1_5")
 	same(t, len(b.Warnings), "4")

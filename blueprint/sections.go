@@ -108,7 +108,7 @@ func (p *parser) define(key string, d *definition) {
 		*earlier = *d
 	case part.file.foundation || strings.HasPrefix(d.name, "cloudify."):
 		if part.file.embedded && !earlier.parts[0].file.embedded && !earlier.parts[0].file.foundation {
-			p.add(SeverityWarning, earlier.pos, fmt.Sprintf("%q is built in, so this definition is ignored", d.name), "give it another name")
+			p.add(earlier.parts[0].file.slipSeverity(), earlier.pos, fmt.Sprintf("%q is built in, and that definition wins over this one", d.name), "give it another name")
 		}
 		*earlier = *d
 	case key == "labels" || key == "blueprint_labels" || key == "resource_tags":
