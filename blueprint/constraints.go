@@ -3,6 +3,7 @@ package blueprint
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/big"
 	"regexp"
 	"slices"
@@ -20,12 +21,15 @@ const maxMatchTime = 2 * time.Second
 
 // constraint is one rule on an input or a parameter.
 type constraint struct {
+	pos      Pos
 	operator string
 	argument Term
 	message  string
+	// uncheckable marks one that is about what only a Cloudify manager knows of the object that the value names.
+	uncheckable bool
 }
 
-func (p *parser) constraints(list item) []constraint {
+func (p *parser) constraints(list item, typeName string) []constraint {
 	var constraints []constraint
 	for _, body := range list.Items() {
 		operators := body.Value.Without("error_message").Keys()
@@ -33,18 +37,32 @@ func (p *parser) constraints(list item) []constraint {
 			p.errorf(body.Pos, "give each its own list item", "a constraint has exactly one operator")
 			continue
 		}
-		c := constraint{operators[0], list.file.term(body.Get(operators[0])), body.Get("error_message").Text()}
+		c := constraint{pos: body.Pos, operator: operators[0], argument: list.file.term(body.Get(operators[0])), message: body.Get("error_message").Text()}
 		if err := c.checkArgument(); err != nil {
 			p.fail(body.Pos, err)
 			continue
 		}
-		if slices.Contains([]string{"filter_id", "labels", "tenants", "name_pattern", "deployment_id"}, c.operator) {
-			p.add(SeverityWarning, body.Pos, "the constraint "+c.operator+" is not enforced", "valid_values and pattern are")
+		if c.uncheckable = isUncheckable(c.operator, typeName); c.uncheckable {
+			p.add(SeverityWarning, c.pos, "terrace cannot check the constraint "+c.operator+", so it refuses every value", uncheckableHint)
 		}
 		p.checkLater(c.argument, site{near: body.Pos})
 		constraints = append(constraints, c)
 	}
 	return constraints
+}
+
+const uncheckableHint = "remove it, or use valid_values or pattern"
+
+func isUncheckable(operator, typeName string) bool {
+	// Of these two types, name_pattern is not about the value, but a display name and a capability's name.
+	return slices.Contains([]string{"filter_id", "labels", "tenants", "deployment_id"}, operator) ||
+		operator == "name_pattern" && (typeName == "deployment_id" || typeName == "capability_value")
+}
+
+// nameTests are the keys of name_pattern.
+var nameTests = map[string]func(name, text string) bool{
+	"contains": strings.Contains, "starts_with": strings.HasPrefix, "ends_with": strings.HasSuffix,
+	"equals_to": func(name, text string) bool { return name == text },
 }
 
 func (c constraint) checkArgument() error {
@@ -57,6 +75,8 @@ func (c constraint) checkArgument() error {
 		}
 	case c.operator == "pattern" && !fits(v, "regex"):
 		wanted = "a valid regular expression"
+	case c.operator == "name_pattern" && slices.ContainsFunc(v.Keys(), func(key string) bool { return nameTests[key] == nil }):
+		wanted = "only the keys " + strings.Join(slices.Sorted(maps.Keys(nameTests)), ", ")
 	case c.operator == "valid_values" && v.Kind() != value.KindList:
 		wanted = "a list"
 	case v.IsNull() || v.Kind() == value.KindMap && c.operator != "name_pattern":
@@ -122,7 +142,7 @@ func (f *filler) constrain(t Term, d *declaration, fold func(Term) Term) {
 
 func (c constraint) check(subject string, v value.Value) error {
 	argument := c.argument.raw
-	if c.argument.isDynamic() || argument.HasUnknown() {
+	if c.uncheckable || c.argument.isDynamic() || argument.HasUnknown() {
 		return nil
 	}
 	if err := c.checkArgument(); err != nil {
@@ -169,7 +189,12 @@ func (c constraint) holds(v value.Value) (bool, error) {
 	case "pattern":
 		return matches(argument.Text(), v)
 	}
-	// The rest are about the objects of a Cloudify manager.
+	// What remains is name_pattern.
+	for key, text := range argument.Entries() {
+		if test := nameTests[key]; test == nil || !test(v.Text(), text.Text()) {
+			return false, nil
+		}
+	}
 	return true, nil
 }
 

@@ -168,7 +168,7 @@ func (p *parser) parameter(what, name string, pos Pos, body item) *Parameter {
 	if hidden && d.required && !d.hasFallback {
 		p.errorf(pos, "give it a default, or required: false", "%s is hidden and required", f.subject)
 	}
-	d.constraints = p.constraints(body.get("constraints"))
+	d.constraints = p.constraints(body.get("constraints"), cmp.Or(d.itemType, d.typeName))
 	return &Parameter{Name: name, Type: d.typeName, Description: body.Get("description").Text(), Pos: pos,
 		Default: d.fallback.raw, Required: d.required && !d.hasFallback, Hidden: hidden, declared: d}
 }
