@@ -195,6 +195,7 @@ func (b *binder) bindNode(node Node, shared []PlanCheck) *Node {
 		node.Guards, node.Retry = b.guards.node(&node), b.guards.retry(node.retry)
 		node.WorkerQueue = b.guards.queue(&node)
 		node.Guards.PlanChecks = slices.Concat(shared, node.Guards.PlanChecks)
+		node.refuseLateGuard()
 		b.declared[node.ID] = node.counts.resolve(b.reporter, true)
 	}
 	b.bindRelationships(&node)

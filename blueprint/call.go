@@ -31,6 +31,8 @@ type call struct {
 	home string
 	// shared marks a call of module_defaults, which stands in nodes of every kind.
 	shared bool
+	// unguarded marks the resource_config of a module that has no check_destroy, and cannot gain it at run time.
+	unguarded bool
 }
 
 func (c call) term(pos Pos) Term {

@@ -205,6 +205,9 @@ func (e *evaluator) call(pos Pos, c call, s scope) (Term, error) {
 		return Term{}, problemf("an input given as NAME=VALUE is a string unless it declares a type",
 			"%s must give type %s here, not %s", c.written.raw, c.wants, grammar.Describe(result.raw.Kind()))
 	}
+	if c.unguarded && result.raw.Get("check_destroy").IsTrue() {
+		return Term{}, problemf("set it on the node as well", "check_destroy must be known when the deployment is created")
+	}
 	if c.wants != "" && result.isCall() {
 		c.captured = result
 		return c.term(pos), nil

@@ -172,3 +172,18 @@ workflows:
 	_, err := read("given: {expr: parameters.given}", inputs)
 	refused(t, err, "limit")
 }
+
+func TestAGuardThatOnlyTheRunRevealsIsRefused(t *testing.T) {
+	configure := func(own, config string) error {
+		d := must(create(sourceOf(terrace+holder+`node_templates:
+  settings: {type: T}
+  app: {type: cloudify.nodes.terraform.Module, `+own+` properties: {resource_config: {get_attribute: [settings, config]}}}
+`), value.Null()))(t)
+		d.properties = yaml(t, "settings: {config: "+config+"}")
+		_, err := d.Evaluate(d.Node("app").Properties, blueprint.Scope{Self: d.Instances("app")[0]}, d)
+		return err
+	}
+	refused(t, configure("", "{check_destroy: true}"), "blueprint.yaml:5:", "check_destroy must be known when the deployment is created")
+	same(t, configure("check_destroy: true,", "{check_destroy: true}"), "<nil>")
+	same(t, configure("", "{check_destroy: false}"), "<nil>")
+}

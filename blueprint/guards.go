@@ -59,6 +59,15 @@ func (g *guardReader) node(node *Node) Guards {
 	return guards
 }
 
+// refuseLateGuard makes it an error for a resource_config that waits for run time to hold a guard, which would be off.
+func (n *Node) refuseLateGuard() {
+	if config := n.Properties.At(resourceConfig); n.IsA(moduleType) && config.isCall() && !n.Guards.CheckDestroy {
+		c := *config.tree.call
+		c.unguarded = true
+		n.Properties = n.Properties.with(resourceConfig, c.term(config.pos))
+	}
+}
+
 // known reports whether t is set and can be read as the given kind.
 func (g *guardReader) known(t Term, what string, kind value.Kind) bool {
 	switch {
