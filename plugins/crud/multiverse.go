@@ -56,7 +56,7 @@ func (m Multiverse) ask(ctx context.Context, event string) (*Result, error) {
 	case result.ID != "":
 		return result, nil
 	case event == readEvent:
-		return nil, nil
+		return nil, c.confirmGone(ctx)
 	}
 	return nil, c.fail(fmt.Errorf("the member %q of its result is empty, as if the resource did not exist", m.IDKey))
 }

@@ -102,6 +102,14 @@ func (c *call) fail(err error) *failure {
 	return &failure{message: message, err: err}
 }
 
+// confirmGone doubts a read that was interrupted: `look || true` then finds nothing, and still exits 0.
+func (c *call) confirmGone(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return c.fail(err)
+	}
+	return nil
+}
+
 func (r Runner) run(ctx context.Context, c *call) error {
 	if err := ctx.Err(); err != nil {
 		return &failure{message: fmt.Sprintf("the %s script was not started: %v", c.event, err), err: err, refusal: true}

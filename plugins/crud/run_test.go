@@ -1,6 +1,8 @@
 package crud
 
 import (
+	"context"
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -46,6 +48,24 @@ func TestAProcessLeftBehindIsReported(t *testing.T) {
 		shell.Runner = Runner{Environ: os.Environ(), Outlived: func() { outlived = true }}
 		if _, err := shell.Create(t.Context()); err != nil || outlived != want {
 			t.Errorf("%s: outlived is %t: %v", script, outlived, err)
+		}
+	}
+}
+
+func TestAnInterruptedReadNeverSaysGone(t *testing.T) {
+	const script = `trap 'echo "$reply"; exit 0' INT; echo ready >&2; while :; do sleep 0.01; done`
+	for reply, open := range map[string]func(Runner) Resource{
+		"":           func(r Runner) Resource { return Shell{Runner: r, Scripts: Scripts{Read: script}} },
+		`{"id": ""}`: func(r Runner) Resource { return Multiverse{Runner: r, Executor: "sh", Script: "read.sh", IDKey: "id"} },
+	} {
+		dir := t.TempDir()
+		if err := os.WriteFile(dir+"/read.sh", []byte(script), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		ctx, interrupt := context.WithCancel(t.Context())
+		scripts := open(Runner{Dir: dir, Environ: append(os.Environ(), "reply="+reply), Log: func(string) { interrupt() }})
+		if found, err := scripts.Read(ctx, Empty()); !errors.Is(err, context.Canceled) || Refusal(err) {
+			t.Errorf("%T: got %v, %v", scripts, found, err)
 		}
 	}
 }

@@ -84,7 +84,7 @@ func (s Shell) Read(ctx context.Context, stored *Result) (*Result, error) {
 	case found.braces:
 		return nil, c.fail(errNoObject)
 	}
-	return nil, nil
+	return nil, c.confirmGone(ctx)
 }
 
 // Delete implements [Resource].
