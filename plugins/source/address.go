@@ -77,11 +77,12 @@ type address struct {
 	// place is a URL without its login and query, a short SSH address, or an absolute path.
 	place string
 	// query is what remains of the query once options are taken out, exactly as it was written.
-	query   string
-	options url.Values
-	login   *url.Userinfo
-	subdir  string
-	git     bool
+	query    string
+	fragment string
+	options  url.Values
+	login    *url.Userinfo
+	subdir   string
+	git      bool
 }
 
 // parseSource reads the address of a directory's worth of files.
@@ -128,6 +129,11 @@ func parseAddress(location Location, git bool) (address, error) {
 	whole := a.place
 	a.place, a.query, _ = strings.Cut(whole, "?")
 	a.takeOptions()
+	for _, pin := range []string{"ref", "checksum"} {
+		if a.options.Has(pin) && a.options.Get(pin) == "" {
+			return a, fmt.Errorf("its %s is empty; fill it in or remove it", pin)
+		}
+	}
 	switch {
 	case filepath.IsAbs(a.place):
 	case strings.Contains(a.place, "://"):
@@ -170,6 +176,7 @@ func (a *address) parseURL(text string) error {
 		// The parser's message would quote the password.
 		return errors.New("it is not a valid URL; characters such as /, # and % in a password must be percent-encoded")
 	}
+	a.fragment = u.Fragment
 	switch {
 	case u.Scheme == "file":
 		if a.place = u.Path; u.Host != "" && u.Host != "localhost" {

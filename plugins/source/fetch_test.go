@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"encoding/pem"
 	"errors"
 	"io/fs"
 	"net/http"
@@ -79,6 +80,7 @@ func TestArchivesByURLPathAndMirror(t *testing.T) {
 	refused(t, Location{Address: open + "/a%20b.zip//top/n"}, "no directory top/n")
 	refused(t, Location{Address: open + "/a%20b.zip//../n"}, "leads outside")
 	refused(t, Location{Address: open + "/a%20b.zip?checksum=" + digestOf(nil)}, "sha256 checksum is "+digestOf(archive))
+	refused(t, Location{Address: open + "/a%20b.zip?checksum="}, "checksum is empty")
 	refused(t, Location{Address: open + "/"}, "web page")
 	refused(t, Location{Address: strings.Replace(closed, "//", "//me:SECRET@", 1) + "/a.zip?token=SECRET"}, "401 Unauthorized")
 	refused(t, Location{Address: strings.Replace(closed, "//", "//me:SECRET/#@", 1)}, "percent-encoded")
@@ -122,6 +124,24 @@ func TestRead(t *testing.T) {
 	if err := read(url + "/slow"); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelling gave %v", err)
 	}
+}
+
+func TestRedirectsKeepCredentialsSafe(t *testing.T) {
+	plain := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request went out in clear") })
+	secure := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if next := map[string]string{"/down": plain, "/on": "/echo"}[r.URL.Path]; next != "" {
+			http.Redirect(w, r, next, http.StatusFound)
+		} else {
+			_, _ = w.Write([]byte("referer: " + r.Referer()))
+		}
+	}))
+	defer secure.Close()
+	fetcher := Fetcher{Certificates: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))}
+	if seen, err := fetcher.Read(t.Context(), Location{Address: secure.URL + "/on?token=SECRET"}); string(seen) != "referer: " {
+		t.Errorf("the next server saw %q, %v", seen, err)
+	}
+	_, err := fetcher.Read(t.Context(), Location{secure.URL + "/down", "me", password})
+	wantError(t, err, "from https to http")
 }
 
 func TestEndlessDownloadIsRefused(t *testing.T) {

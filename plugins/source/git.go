@@ -25,6 +25,10 @@ func (f Fetcher) clone(ctx context.Context, a address, dir string) error {
 	if strings.HasPrefix(ref, "-") {
 		return fmt.Errorf("the ref %q is not a tag, branch or commit", ref)
 	}
+	// To pass over a misspelt ref would be to take the default branch.
+	if a.query != "" || a.fragment != "" {
+		return errors.New("a repository takes no # and no option but ref, depth and sshkey; name a tag, branch or commit with ?ref=")
+	}
 	if a.options.Has("checksum") {
 		return errors.New("a repository has no checksum; name a commit with ?ref= instead")
 	}

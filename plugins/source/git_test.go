@@ -70,6 +70,9 @@ func TestGitRefs(t *testing.T) {
 	origin := serve(t, http.NotFound)
 	fetched(t, origin+"/team/="+root, Location{Address: origin + "/team/app.git?ref=v1%2Ba"}, version("1"), "")
 	refused(t, Location{Address: url + "?ref=m"}, `no tag, branch or commit "m"`)
+	refused(t, Location{Address: url + "?tag=v1"}, "?ref=")
+	refused(t, Location{Address: url + "#v1"}, "?ref=")
+	refused(t, Location{Address: url + "?ref="}, "ref is empty")
 	refused(t, Location{Address: url + "?ref=--orphan"}, "is not a tag")
 	refused(t, Location{Address: "git::" + root + "/absent"}, "does not exist")
 }

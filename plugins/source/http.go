@@ -86,6 +86,14 @@ type guard struct {
 }
 
 func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
+	if redirect := request.Response; redirect != nil {
+		if redirect.Request.URL.Scheme == "https" && request.URL.Scheme != "https" {
+			return nil, errors.New("the server redirects from https to http, where the login and the file would be unprotected")
+		}
+		// The client would pass on the last URL, with any token in its query.
+		request = request.Clone(request.Context())
+		request.Header.Del("Referer")
+	}
 	response, err := g.transport.RoundTrip(request)
 	switch {
 	case err != nil:
