@@ -160,6 +160,7 @@ func TestBadSettings(t *testing.T) {
 		{createKey, `"resource_config": {"algorithm": "DSA"}`, "use RSA"},
 		{createKey, `"resource_config": {"bits": 1000000}`, "bits must be from"},
 		{createKey, `"resource_config": {"openssh_format": false}`, "cannot be false"},
+		{createKey, `"resource_config": {"passphrase": "x"}`, "would not be encrypted"},
 		{createKey, `"use_secret_store": false`, "kept nowhere"},
 		{createKey, `"use_secrets_if_exist": true`, "needs use_secret_store"},
 		{createPw, `"length": 5`, "length must be from 6"},

@@ -49,9 +49,6 @@ func readKeyRequest(op *plugins.Operation, deploymentID string) (r keyRequest, e
 	if r.publicPath, err = expand(config.Get("public_key_path").Text()); err != nil {
 		return r, err
 	}
-	if !config.Get("passphrase").IsEmpty() {
-		op.Log(plugins.Warn, "passphrase has no effect, as in Cloudify: the private key is not encrypted with it")
-	}
 	return r, r.check(config)
 }
 
@@ -61,6 +58,8 @@ func (r keyRequest) check(config value.Value) error {
 		return plugins.Finalf("the algorithm %s is not supported; use RSA", algorithm)
 	case config.Get("openssh_format").Text() == "false":
 		return plugins.Finalf("openssh_format cannot be false; the public key has no other format")
+	case !config.Get("passphrase").IsEmpty():
+		return plugins.Finalf("passphrase is not supported, so the private key would not be encrypted; remove it")
 	case r.bits < minBits || r.bits > maxBits:
 		return plugins.Finalf("bits must be from %d to %d, not %d", minBits, maxBits, r.bits)
 	case r.reuse && !r.useStore:
