@@ -57,13 +57,15 @@ func TestCtxReads(t *testing.T) {
 
 func TestCtxWrites(t *testing.T) {
 	a := newBench(t, nil).prepare("", "")
-	a.Instance.Runtime = parse(t, `{"old": 1, "list": [1, 2]}`).With("login", value.Map(value.Entry{Key: "password", Value: value.String("pw").Sensitive()}))
+	a.Instance.Runtime = parse(t, `{"old": 1, "list": [1, 2], "example.com": "stale"}`).With("login", value.Map(value.Entry{Key: "password", Value: value.String("pw").Sensitive()}))
 	converse(t, a, `
 		instance runtime-properties text -5 =>
 		instance runtime-properties a.b.c @12345678901234567890.10 =>
 		instance runtime-properties 'list[1]' @false =>
 		--json-arg-prefix=% instance runtime-properties at @home =>
 		-- instance runtime-properties dash -j =>
+		instance runtime-properties example.com fresh =>
+		instance runtime-properties example.com => fresh
 		instance runtime-properties login.user me =>
 		instance runtime-properties login.password => pw
 		instance runtime-properties pop old => 1
@@ -72,7 +74,7 @@ func TestCtxWrites(t *testing.T) {
 		instance runtime-properties 'list[2]' x => cannot write list[2]: there is no item 2!
 		instance runtime-properties text.x y => cannot write text.x: what would hold x is string, not a map!
 		instance runtime-properties text two words => too many arguments; quote a value that has spaces, and join a path with dots!`,
-	).left(`{"text": "-5", "a": {"b": {"c": 12345678901234567890.10}}, "list": [1, false], "at": "@home", "dash": "-j",
+	).left(`{"text": "-5", "a": {"b": {"c": 12345678901234567890.10}}, "list": [1, false], "at": "@home", "dash": "-j", "example.com": "fresh",
 		"login": {"password": "(sensitive)", "user": "me"}}`)
 }
 

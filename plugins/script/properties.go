@@ -42,7 +42,7 @@ func access(instance *plugins.Instance, runtime bool, args []value.Value) (value
 	case first == "pop":
 		return pop(instance, args[1].Text(), args[2:])
 	}
-	changed, err := writeSteps(properties, parsePath(first), args[1])
+	changed, err := writeSteps(properties, stepsIn(properties, first), args[1])
 	if err != nil {
 		return value.Null(), fmt.Errorf("cannot write %s: %w", first, err)
 	}
@@ -111,12 +111,16 @@ func (s step) into(v value.Value) (value.Value, bool) {
 	return v.Lookup(s.key)
 }
 
-// readPath tries the path as one key first, since Python may have made a key with dots.
-func readPath(properties value.Value, path string) (value.Value, error) {
-	if found, exists := properties.Lookup(path); exists {
-		return found, nil
+// stepsIn tries the path as one key first, since Python may have made a key with dots.
+func stepsIn(properties value.Value, path string) []step {
+	if _, exists := properties.Lookup(path); exists {
+		return []step{{key: path}}
 	}
-	for _, next := range parsePath(path) {
+	return parsePath(path)
+}
+
+func readPath(properties value.Value, path string) (value.Value, error) {
+	for _, next := range stepsIn(properties, path) {
 		var exists bool
 		if properties, exists = next.into(properties); !exists {
 			return value.Null(), fmt.Errorf("there is no property %s", path)
