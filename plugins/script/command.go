@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/child"
@@ -39,6 +41,12 @@ func readProcess(settings value.Value) (process, error) {
 	for key, setting := range settings.Entries() {
 		if kind, known := kinds[key]; known && !setting.IsNull() && setting.Kind() != kind {
 			return process{}, plugins.Finalf("process.%s must be %s, not %s", key, kind, setting.Kind())
+		}
+	}
+	for _, key := range []string{"command_prefix", "args"} {
+		if settings.Get(key).HasSensitive() {
+			return process{}, plugins.Finalf("process.%s holds a secret, which the shell would run as code and show on its command line; "+
+				"make it an input, which the script gets as a variable", key)
 		}
 	}
 	isOn := func(key string) bool { return settings.Get(key).IsNull() || settings.Get(key).IsTrue() }
@@ -107,8 +115,7 @@ func programArgs(s script, file string) []string {
 	if prefix != "" || len(s.process.args) > 0 {
 		// The prefix and the arguments are shell text by definition. The trap makes
 		// this outer shell wait for a script that is handling an interrupt.
-		quoted := "'" + strings.ReplaceAll(file, "'", `'\''`) + "'"
-		return []string{shell, "-c", strings.Join(append([]string{"trap : INT TERM;", prefix, quoted}, s.process.args...), " ")}
+		return []string{shell, "-c", strings.Join(append([]string{"trap : INT TERM;", prefix, shellescape.Quote(file)}, s.process.args...), " ")}
 	}
 	// Naming the interpreter saves a process, and works where temporary files may not be executed.
 	if words := interpreter(s.content); len(words) > 0 {

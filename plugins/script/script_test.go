@@ -49,6 +49,18 @@ func TestHowAScriptRuns(t *testing.T) {
 	b.run("bare", `"big": "`+strings.Repeat("x", 3<<20)+`"`).failed("final", "big is too large")
 }
 
+func TestASecretIsNeverShellText(t *testing.T) {
+	b, secret := newBench(t, map[string]string{"first": `echo "$1"`}), value.String("a; echo b").Sensitive()
+	run := func(key string, setting value.Value) *attempt {
+		a := b.prepare("first", "")
+		a.Inputs = a.Inputs.With("password", secret).With("process", value.Map().With(key, setting))
+		return a.run(t.Context())
+	}
+	run("args", value.List(secret)).failed("final", "process.args holds a secret")
+	run("command_prefix", secret).failed("final", "process.command_prefix holds a secret")
+	run("args", value.Strings(`"$password"`)).printed("a; echo b")
+}
+
 func TestPythonIsNeverTakenForShell(t *testing.T) {
 	for _, text := range []string{
 		"x = 1\n", "import os\n", "y = (\n a if b\n else c\n)\n", "'''\necho hi\n'''\n", "x = 'a\\\necho hi'\n",
