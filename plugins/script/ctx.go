@@ -37,6 +37,9 @@ func IsCtx(argv0 string) bool { return filepath.Base(argv0) == ctxName }
 
 // Ctx is the ctx command. It takes the arguments after the program's name, and returns the exit code.
 func Ctx(args []string, stdout, stderr io.Writer) int {
+	if len(args) == 1 && args[0] == renderFlag {
+		return runRenderer(os.Stdin, stdout)
+	}
 	output, err := runCtx(args)
 	if err == nil {
 		_, err = io.WriteString(stdout, output)

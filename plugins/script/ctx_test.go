@@ -146,6 +146,15 @@ func TestMapsInTemplates(t *testing.T) {
 		ctx get-resource-and-render t '@{"template_variables": {"m": {"z": 1, "a": {}}}}'`, "").printed("az za za [1, {}] True empty")
 }
 
+func TestARunawayTemplateStopsWithItsScript(t *testing.T) {
+	b := newBench(t, map[string]string{
+		"recursive": "{% macro a() %}{{ a() }}{% endmacro %}{{ a() }}",
+		"endless":   "{% for i in range(99999) %}{% for j in range(99999) %}{% endfor %}{% endfor %}",
+	})
+	b.run("#!/bin/sh\nctx get-resource-and-render recursive", "").failed("plain", "calls or includes itself")
+	b.run("#!/bin/sh\nctx -t 0.2 get-resource-and-render endless", "").failed("plain", "does not answer")
+}
+
 func TestResources(t *testing.T) {
 	b := newBench(t, map[string]string{
 		"plain": "as it is\n", "broken": "{{ 'a%s' % 'b' }}", "unclosed": "{% if x %}",

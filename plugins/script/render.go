@@ -2,19 +2,29 @@ package script
 
 import (
 	"bytes"
-	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-
-	"github.com/nikolalohinski/gonja/v2/config"
-	"github.com/nikolalohinski/gonja/v2/exec"
-	"github.com/nikolalohinski/gonja/v2/loaders"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"syscall"
 
 	"github.com/terrace/terrace/blueprint/value"
 )
 
-// render fills a Jinja template with ctx and the given variables.
-func (s *session) render(content []byte, variables value.Value) (rendered []byte, err error) {
+const (
+	// renderFlag makes the ctx command the renderer, and renderRefused is its exit code for a faulty template.
+	renderFlag     = "--render-template"
+	renderRefused  = 3
+	maxRenderStack = 16 << 20
+)
+
+// render fills a Jinja template with ctx and the given variables. That takes a process of
+// its own, since the library can be neither stopped nor kept from overflowing the stack.
+func (s *session) render(ctx context.Context, content []byte, variables value.Value) ([]byte, error) {
 	if !variables.IsNull() && variables.Kind() != value.KindMap {
 		return nil, errors.New("template_variables must be a map")
 	}
@@ -24,77 +34,43 @@ func (s *session) render(content []byte, variables value.Value) (rendered []byte
 	if !bytes.Contains(content, []byte("{{")) && !bytes.Contains(content, []byte("{%")) && !bytes.Contains(content, []byte("{#")) {
 		return content, nil
 	}
-	// The library panics on such things as % between strings.
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("an expression cannot be evaluated (%v); to format text, use the format filter instead of %%", cause)
-		}
-	}()
-	const id = "/template"
-	loader := loaders.MustNewMemoryLoader(map[string]string{id: string(content)})
-	template, err := exec.NewTemplate(id, config.New(), loader, jinjaEnvironment())
+	described := s.describe()
+	job := template{Text: content, Ctx: described, Variables: variables, Unresolved: map[string]string{}}
+	for _, name := range described.Keys() {
+		job.Unresolved[name] = unresolved(s.instanceAt(name)).Error()
+	}
+	encoded, err := json.Marshal(job)
 	if err != nil {
-		// The outer error quotes the whole template.
-		return nil, cmp.Or(errors.Unwrap(err), err)
+		return nil, err
 	}
-	var misread error
-	object := exec.NewDict()
-	for name, part := range s.describe().Entries() {
-		unknown := unreadable{reason: unresolved(s.instanceAt(name)), read: &misread}
-		object.Pairs = append(object.Pairs, &exec.Pair{Key: exec.AsValue(name), Value: exec.AsValue(toJinja(part, unknown))})
+	renderer := exec.CommandContext(ctx, filepath.Join(s.runner.workspace.bin(), ctxName), renderFlag)
+	// As for a script, a Ctrl-C at the terminal must not reach it.
+	renderer.Stdin, renderer.SysProcAttr = bytes.NewReader(encoded), &syscall.SysProcAttr{Setsid: true}
+	printed, err := renderer.Output()
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+		if exit.ExitCode() == renderRefused {
+			return nil, errors.New(string(printed))
+		}
+		return nil, fmt.Errorf("the renderer died (%w), as it does if a template calls or includes itself without end", err)
 	}
-	names := map[string]any{"ctx": object}
-	for name, variable := range variables.Entries() {
-		names[name] = toJinja(variable, unreadable{})
-	}
-	rendered, err = template.ExecuteToBytes(exec.NewContext(names))
-	return rendered, cmp.Or(misread, err)
+	return printed, err
 }
 
-// unreadable stands for a property that failed to evaluate. As an error it fails
-// an expression, and it notes when it is printed as part of something larger.
-type unreadable struct {
-	reason error
-	read   *error
-}
-
-func (u unreadable) Error() string { return u.reason.Error() }
-
-func (u unreadable) String() string {
-	*u.read = u.reason
-	return ""
-}
-
-func toJinja(v value.Value, unknown unreadable) any {
-	switch v.Kind() {
-	case value.KindNull:
-		return nil
-	case value.KindUnknown:
-		return unknown
-	case value.KindBool:
-		return v.IsTrue()
-	case value.KindInt:
-		if number, fits := v.AsInt(); fits {
-			return number
-		}
-	case value.KindFloat:
-		number, _ := v.AsFloat()
-		return number
-	case value.KindList:
-		items := make([]any, 0, v.Len())
-		for _, item := range v.Items() {
-			items = append(items, toJinja(item, unknown))
-		}
-		return items
-	case value.KindMap:
-		if v.Len() == 0 {
-			return map[string]any{} // The library takes an empty Dict for true.
-		}
-		dict := exec.NewDict()
-		for key, item := range v.Entries() {
-			dict.Pairs = append(dict.Pairs, &exec.Pair{Key: exec.AsValue(key), Value: exec.AsValue(toJinja(item, unknown))})
-		}
-		return dict
+// runRenderer is the process that render starts. It prints the text, or else the reason.
+func runRenderer(stdin io.Reader, stdout io.Writer) int {
+	debug.SetMaxStack(maxRenderStack)
+	var job template
+	var text []byte
+	err := json.NewDecoder(stdin).Decode(&job)
+	if err == nil {
+		text, err = job.fill()
 	}
-	return v.Text()
+	if err != nil {
+		fmt.Fprint(stdout, err)
+		return renderRefused
+	}
+	if _, err := stdout.Write(text); err != nil {
+		return 1
+	}
+	return 0
 }

@@ -36,7 +36,7 @@ func (s *session) resource(ctx context.Context, c call) (value.Value, error) {
 		return value.Null(), err
 	}
 	if strings.HasSuffix(c.path, "render") || !variables.IsEmpty() {
-		if content, err = s.render(content, variables); err != nil {
+		if content, err = s.render(ctx, content, variables); err != nil {
 			return value.Null(), fmt.Errorf("cannot render %s: %w", source.Redact(name), err)
 		}
 	}
