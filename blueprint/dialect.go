@@ -28,14 +28,6 @@ type dialect struct {
 
 func (d dialect) extended() bool { return d.version >= grammar.Terrace10 }
 
-// slipSeverity is that of what Cloudify accepts, though it cannot be what its author meant.
-func (d dialect) slipSeverity() string {
-	if d.extended() {
-		return SeverityError
-	}
-	return SeverityWarning
-}
-
 // qualify puts a name into the file's namespace.
 func (d dialect) qualify(name string) string {
 	if d.prefix == "" || name == "" || strings.HasPrefix(name, "cloudify.") || isScriptedType(name) {

@@ -94,9 +94,7 @@ func (l *loader) admit(f *file, doc *document) {
 		return
 	}
 	grammar.Check(f.root, f.version, l.fault)
-	for _, key := range doc.Repeated {
-		l.add(f.slipSeverity(), key.Pos, "the key "+key.Value.String()+" is repeated, which discards its earlier value", "remove one of them")
-	}
+	l.checkSpelling(f, doc)
 }
 
 func (l *loader) importAll(parent *file) {

@@ -110,6 +110,15 @@ func TestSlipsAreRefusedUnlessTheFileIsCloudifys(t *testing.T) {
 	same(t, len(b.Warnings), "3")
 }
 
+func TestTextThatYAMLWouldChangeIsPointedOut(t *testing.T) {
+	const changed = "outputs: {o: {value: [012345670123, 22:22, {no: Norway}, 1.10]}}"
+	_, err := blueprint.Parse(sourceOf(terrace + changed))
+	refused(t, err, "2:23: YAML reads 012345670123 as 1402433619", "2:37: YAML reads 22:22 as 1342", "2:45: YAML reads no as false", "2:58: warning: YAML reads 1.10 as 1.1")
+	same(t, len(parse(t, cloudify+changed).Warnings), "4")
+	plain := parse(t, terrace+"outputs: {o: {value: ['0755', !!str 0755, !!int 0755, 0, 10, 1.0, 0x1F, 80:80, no, {true: 1, 'on': 2}]}}")
+	same(t, len(plain.Warnings), "0")
+}
+
 func TestWarnings(t *testing.T) {
 	b := parse(t, cloudify+`inputs: {d: {type: deployment_id, constraints: [{tenants: [t]}]}}
 outputs: {o: {value: [{get_inputs: d}, {get_attrbute: [a, b]}, {get_output: [a, b]}, {get_state: 1}, {expr: x}, {strings: 1}]}}`)

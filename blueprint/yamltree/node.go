@@ -48,6 +48,14 @@ type Document struct {
 	Root *Node
 	// Repeated lists the keys that replaced an earlier one of the same map.
 	Repeated []*Node
+	// Surprises lists the unquoted scalars whose value is far from what they spell.
+	Surprises []Surprise
+}
+
+// Surprise is an octal or base-60 number, a number such as 1.10, or a key such as on.
+type Surprise struct {
+	*Node
+	Written string
 }
 
 // Node is a value with its position. The methods of a nil Node treat it as null.

@@ -30,7 +30,7 @@ func Parse(file, text string) (*Document, error) {
 	if b.err != nil {
 		return nil, b.err
 	}
-	return &Document{Root: root, Repeated: b.repeated}, nil
+	return &Document{Root: root, Repeated: b.repeated, Surprises: b.surprises}, nil
 }
 
 // builder turns a syntax tree into nodes. After its first error it builds only nulls.
@@ -38,6 +38,7 @@ type builder struct {
 	file      string
 	anchors   map[string]*Node
 	repeated  []*Node
+	surprises []Surprise
 	expansion int
 	err       *Error
 }
@@ -123,6 +124,9 @@ func (b *builder) node(syntax ast.Node) *Node {
 	if plain {
 		n.Value = resolve(text)
 	}
+	if n.Value.IsNumber() && surprisingForm().MatchString(text) {
+		b.surprises = append(b.surprises, Surprise{n, text})
+	}
 	return n
 }
 
@@ -152,6 +156,10 @@ func (b *builder) tag(syntax *ast.TagNode, pos Pos) *Node {
 	v, ok := tagged(tag, n.Value, text)
 	if !ok || syntax.Value != nil && syntax.Value.Type() == ast.AliasType {
 		return b.fail(pos, fmt.Sprintf("the tag %s is unknown or does not fit its value", tag), "quote text that starts with !")
+	}
+	// A tag says what is meant.
+	if last := len(b.surprises) - 1; last >= 0 && b.surprises[last].Node == n {
+		b.surprises = b.surprises[:last]
 	}
 	n.Value = v
 	return n
@@ -214,6 +222,9 @@ func (b *builder) mapping(syntax *ast.MappingNode, pos Pos) *Node {
 			b.fail(key.Pos, "a key cannot be a map or a list", "quote text that starts with a bracket")
 		default:
 			own = append(own, entry{key: key, member: member})
+		}
+		if text, _ := scalarText(pair.Key); key.Kind() == value.KindBool && resolve(text).Kind() == value.KindBool && text != key.Name() {
+			b.surprises = append(b.surprises, Surprise{key, text})
 		}
 	}
 	if merged != nil {

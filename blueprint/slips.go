@@ -12,6 +12,28 @@ import (
 	"github.com/terrace/terrace/blueprint/yamltree"
 )
 
+// slipSeverity is that of what Cloudify accepts, though it cannot be what its author meant.
+func (d dialect) slipSeverity() string {
+	if d.extended() {
+		return SeverityError
+	}
+	return SeverityWarning
+}
+
+// checkSpelling reports where YAML silently makes something else of what is written.
+func (l *loader) checkSpelling(f *file, doc *document) {
+	for _, key := range doc.Repeated {
+		l.add(f.slipSeverity(), key.Pos, "the key "+key.Value.String()+" is repeated, which discards its earlier value", "remove one of them")
+	}
+	for _, s := range doc.Surprises {
+		severity := f.slipSeverity()
+		if s.Kind() == value.KindFloat {
+			severity = SeverityWarning // 1.10 may be a price as well as a version
+		}
+		l.add(severity, s.Pos, fmt.Sprintf("YAML reads %s as %s", s.Written, s.Value), "put it in quotes, or write "+s.Value.String())
+	}
+}
+
 // checkLookalikes finds the maps that seem meant as calls, but are data and would be passed on as they are.
 func (p *parser) checkLookalikes(f *file) {
 	// seen keeps what aliases repeat from being searched again.
