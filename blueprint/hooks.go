@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-
-	"github.com/terrace/terrace/blueprint/value"
 )
 
 // hooks are a module's hooks by their full names.
@@ -67,7 +65,7 @@ func (n *Node) hookInputs() Term {
 		}
 	}
 	if !slices.ContainsFunc(inputs, Term.isDynamic) {
-		return constant(Pos{}, value.Null())
+		return Term{}
 	}
 	return listTerm(n.Pos, inputs...)
 }

@@ -29,15 +29,13 @@ type Blueprint struct {
 	Inputs                []*Parameter
 	Outputs, Capabilities []*Output
 	Workflows             map[string]*Workflow
-	// Labels are for deployments, and BlueprintLabels for the blueprint itself.
-	Labels, BlueprintLabels []Label
-	// ResourceTags and Settings, which is deployment_settings, are maps or null.
-	ResourceTags, Settings Term
+	// Labels are for deployments.
+	Labels []Label
+	// Settings is deployment_settings: a map, or null.
+	Settings Term
 	// ResourceGroups maps each name to an expression for [CompileResourceGroup].
 	ResourceGroups value.Value
-	// Imported lists the ids of the stored blueprints that were imported.
-	Imported []string
-	Warnings Diagnostics
+	Warnings       Diagnostics
 
 	nodes       map[string]*Node
 	inputs      map[string]*Parameter
@@ -57,7 +55,7 @@ func (b *Blueprint) Node(id string) *Node { return b.nodes[id] }
 // OutputReads lists each place where get_output or an expression reads an output by a literal name.
 func (b *Blueprint) OutputReads() []Reference { return slices.Clone(b.outputReads) }
 
-// Label is one key of labels or blueprint_labels.
+// Label is one key of labels.
 type Label struct {
 	Key string
 	// Values is a list.

@@ -7,12 +7,7 @@
 // position. The package starts no process, and fetches only through a [Source].
 package blueprint
 
-import (
-	"maps"
-	"slices"
-
-	"github.com/terrace/terrace/blueprint/grammar"
-)
+import "github.com/terrace/terrace/blueprint/grammar"
 
 // parser builds a Blueprint from loaded files. It goes on after an error, so
 // it takes what has the wrong shape, which the grammar has reported, as absent.
@@ -58,7 +53,7 @@ func ParsePartly(src Source) (*Blueprint, error) {
 	}
 	p := &parser{
 		reporter: r, loader: l, version: l.main.version,
-		Blueprint: &Blueprint{sources: r.sources, dialect: l.main.dialect, Imported: slices.Sorted(maps.Keys(l.stored))},
+		Blueprint: &Blueprint{sources: r.sources, dialect: l.main.dialect},
 		sections:  map[string]*section{}, plugins: map[string]*plugin{}, mappings: map[mappingKey]mapping{},
 		types: map[typeKey]*derivedType{}, guards: newGuardReader(r, false), outputsRead: map[Reference]bool{},
 		defaults: map[string]*moduleDefaults{},
@@ -87,7 +82,8 @@ func (p *parser) build() {
 	p.checkGroupPolicies()
 	p.readWorkflows()
 	p.Outputs, p.Capabilities = p.outputs("outputs"), p.outputs("capabilities")
-	p.Labels, p.BlueprintLabels = p.labels("labels", true), p.labels("blueprint_labels", false)
+	p.Labels = p.labels("labels", true)
+	p.labels("blueprint_labels", false) // they are only checked
 	p.readSettings()
 	p.readResourceGroups()
 	for _, body := range p.section("plan_checks").whole {
