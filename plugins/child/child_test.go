@@ -107,6 +107,17 @@ func TestProgramOutlivesUs(t *testing.T) {
 	checkAlive()
 }
 
+func TestALineIsNeverCutInTwo(t *testing.T) {
+	var got []string
+	lines := Lines{Each: func(line string) { got = append(got, line[max(0, len(line)-50):]) }}
+	for _, part := range []string{strings.Repeat("x", maxLine) + "half of a", " secret\nnext\n"} {
+		_, _ = lines.Write([]byte(part))
+	}
+	if !slices.Equal(got, []string{longLine, "next"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestLinesAndTail(t *testing.T) {
 	var tail Tail
 	lines := Lines{Each: tail.Add}

@@ -7,7 +7,9 @@ import (
 )
 
 const (
-	// maxLine is the length at which a line is passed on though it has not ended.
+	// longLine stands for a line that is too long. Cutting it could cut a secret, whose half would escape masking.
+	longLine = "(a very long line)"
+	// maxLine is the length of the longest line that [Lines] passes on.
 	maxLine = 1 << 20
 	// tailLines is how many lines a [Tail] keeps.
 	tailLines = 20
@@ -23,8 +25,10 @@ type Lines struct {
 
 func (l *Lines) Write(data []byte) (int, error) {
 	for part := range bytes.Lines(data) {
-		l.pending = append(l.pending, part...)
-		if part[len(part)-1] == '\n' || len(l.pending) >= maxLine {
+		if len(l.pending) <= maxLine {
+			l.pending = append(l.pending, part...)
+		}
+		if part[len(part)-1] == '\n' {
 			l.Flush()
 		}
 	}
@@ -33,10 +37,13 @@ func (l *Lines) Write(data []byte) (int, error) {
 
 // Flush passes on a last line that has no ending.
 func (l *Lines) Flush() {
-	if len(l.pending) > 0 {
+	switch {
+	case len(l.pending) > maxLine:
+		l.Each(longLine)
+	case len(l.pending) > 0:
 		l.Each(strings.ToValidUTF8(strings.TrimRight(string(l.pending), "\r\n"), "\uFFFD"))
-		l.pending = l.pending[:0]
 	}
+	l.pending = l.pending[:0]
 }
 
 // Tail keeps a program's last lines, to explain its failure. It is safe for concurrent use.
@@ -50,9 +57,8 @@ func (t *Tail) Add(line string) {
 	if strings.TrimSpace(line) == "" {
 		return
 	}
-	// Cutting the line could cut a secret, whose half would escape masking.
 	if len(line) > maxTailLine {
-		line = "(a very long line)"
+		line = longLine
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
