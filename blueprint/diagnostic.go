@@ -95,7 +95,7 @@ func (s sources) line(pos Pos) string {
 	if !ok || pos.Line < 1 || pos.Line > len(lines()) || len(lines()[pos.Line-1]) > longestShown {
 		return ""
 	}
-	return strings.TrimRight(lines()[pos.Line-1], " \t")
+	return hideLogins(strings.TrimRight(lines()[pos.Line-1], " \t"))
 }
 
 // reporter collects diagnostics, each once.
@@ -111,7 +111,7 @@ func (r *reporter) add(severity string, pos Pos, message, hint string) {
 	if r.full() || severity == SeverityWarning && len(r.found) >= maxDiagnostics {
 		return
 	}
-	d := Diagnostic{pos, severity, message, hint, r.sources.line(pos)}
+	d := Diagnostic{pos, severity, hideLogins(message), hint, r.sources.line(pos)}
 	if !slices.Contains(r.found, d) {
 		r.found = append(r.found, d)
 		if severity == SeverityError {

@@ -71,10 +71,10 @@ func parseOnce(name, text string) func() (*document, error) {
 	return sync.OnceValues(func() (*document, error) { return parseDocument(name, text) })
 }
 
-// String returns the name that positions show, which leaves out a URL's password.
+// String returns the name that positions show, which hides a URL's credentials.
 func (at location) String() string {
 	if address, ok := parseURL(at.name); ok {
-		return address.Redacted()
+		return hideLogins(address.Redacted())
 	}
 	if at.origin == nil || path.IsAbs(at.name) {
 		return at.name

@@ -3,6 +3,7 @@ package blueprint_test
 import (
 	"fmt"
 	"io/fs"
+	"strings"
 	"testing"
 
 	"github.com/terrace/terrace/blueprint"
@@ -169,6 +170,21 @@ outputs: {plain: {value: {expr: 1 + 1}}}
 	same(t, fmt.Sprint(bound.Outputs[0].Value.Static(), bound.Outputs[1].Value.Static()), `{"expr":"1 + 1"} 2`)
 }
 
+func TestDiagnosticsShowNoCredentialOfAURL(t *testing.T) {
+	src := sourceOf(terrace + `imports: ['https://SECRET@example.test/absent.yaml?ref=v1&token=SECRET', "https://me:SECRET@example.test/faulty.yaml?sig=SECRET"]`)
+	src.Fetch = func(location string) ([]byte, error) {
+		if strings.Contains(location, "absent") {
+			return nil, fs.ErrNotExist
+		}
+		return []byte("bogus: 1"), nil
+	}
+	_, err := blueprint.Parse(src)
+	refused(t, err, `cannot import "https://xxxxxx@example.test/absent.yaml?ref=v1&token=xxxxxx"`, `faulty.yaml?sig=xxxxxx:1:1: unknown key "bogus"`)
+	if strings.Contains(fmt.Sprint(err), "SECRET") {
+		t.Error(err)
+	}
+}
+
 func TestImportsFromOutside(t *testing.T) {
 	src := sourceOf(terrace + `imports: ['https://me:pw@example.test/a/one.yaml', ../up.yaml, my--file.yaml, lib--blueprint:library]
 node_templates:
@@ -198,7 +214,7 @@ outputs:
 	}
 	d := must(create(src, value.Null()))(t)
 	same(t, d.Inputs.Keys(), "[above dashes lib--which lib--size lib--twice remote]")
-	same(t, d.Blueprint.Inputs[5].Pos, "https://me:xxxxx@example.test/two.yaml:1:10")
+	same(t, d.Blueprint.Inputs[5].Pos, "https://xxxxxxxx@example.test/two.yaml:1:10")
 	for _, id := range []string{"mine", "lib--db"} {
 		op := d.Node(id).Operations["i.op"]
 		same(t, fmt.Sprint(op.Origin, " ", op.Inputs.Raw()), `library {"script_path":"run.sh"}`)
