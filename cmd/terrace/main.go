@@ -42,15 +42,33 @@ func main() {
 	}
 	code, reported := errors.AsType[exitCode](err)
 	if err != nil && !reported {
+		a.json = a.json || asksForJSON(os.Args[1:])
 		a.complain(err)
 		code = exitFailure
 	}
 	os.Exit(int(code))
 }
 
+// asksForJSON reads a command line that may have been refused before its flags were reached.
+func asksForJSON(args []string) bool {
+	for at, arg := range args {
+		switch {
+		case arg == "--":
+			return false
+		case arg == "--json", arg == "--json-output", arg == "--format=json", arg == "json" && at > 0 && args[at-1] == "--format":
+			return true
+		}
+	}
+	return false
+}
+
+// complain tells of an error, and gives it as the result of a command that owes JSON and has written none.
 func (a *app) complain(err error) {
 	if err == nil {
 		return
+	}
+	if a.json && !a.out.Written() {
+		_ = show(a, failureOf(err), nil) // it always encodes
 	}
 	// Diagnostics start with their position, which editors look for at the start of a line.
 	if diagnostics, ok := errors.AsType[blueprint.Diagnostics](err); ok && diagnostics.Error() == err.Error() {

@@ -41,6 +41,20 @@ type named struct {
 	ID string `json:"id"`
 }
 
+// failure is an error in JSON. The zero failure adds nothing to a result.
+type failure struct {
+	Error       string                `json:"error,omitempty"`
+	Code        engine.FaultCode      `json:"error_code,omitempty"`
+	Diagnostics blueprint.Diagnostics `json:"diagnostics,omitempty"`
+}
+
+func failureOf(err error) failure {
+	if fault := engine.FaultOf(err); fault != nil {
+		return failure{fault.Message, fault.Code, fault.Diagnostics}
+	}
+	return failure{}
+}
+
 func (a *app) warn(warnings blueprint.Diagnostics) {
 	if len(warnings) > 0 {
 		a.err.Linef("%s", display.Clean(warnings.Error()))

@@ -45,11 +45,11 @@ func (a *app) perform(e executionService, p performance) (outcomes []engine.Outc
 	watcher.Close()
 
 	for _, ended := range outcomes {
-		if ended.Report != nil {
-			a.present(p, ended, several)
-		}
 		if ended.Err != nil && timedOut {
 			ended.Err = fmt.Errorf("%w: the timeout of %s has passed", ended.Err, seconds(p.flags.timeout))
+		}
+		if ended.Report != nil {
+			a.present(p, ended, several)
 		}
 		if report := ended.Report; ended.Err != nil && report != nil {
 			ended.Err = fmt.Errorf("%s of %s: %w%s", report.WorkflowID, report.DeploymentID, ended.Err, a.continuation(p, report, ended.Err))
@@ -57,7 +57,7 @@ func (a *app) perform(e executionService, p performance) (outcomes []engine.Outc
 		err = errors.Join(err, ended.Err)
 	}
 	if reports := reportsOf(outcomes); several && len(reports) > 0 {
-		a.presentTogether(reports)
+		a.presentTogether(reports, err)
 	}
 	if interrupted {
 		a.complain(err)
@@ -106,7 +106,10 @@ func (a *app) present(p performance, ended engine.Outcome, several bool) {
 	switch {
 	case a.json && (several || p.jsonMode == display.Events):
 	case a.json:
-		_ = show(a, report, nil) // a report always encodes
+		_ = show(a, struct { // a report always encodes
+			*run.Report
+			failure
+		}{report, failureOf(ended.Err)}, nil)
 	case len(report.Nodes) == 0 && report.Status != store.Completed:
 		// It was refused before anything began, which the error says.
 	case p.present != nil:
@@ -119,14 +122,15 @@ func (a *app) present(p performance, ended engine.Outcome, several bool) {
 	a.err.Failures(report)
 }
 
-func (a *app) presentTogether(reports []*run.Report) {
+func (a *app) presentTogether(reports []*run.Report, err error) {
 	if !a.json {
 		a.out.Overall(reports)
 		return
 	}
 	_ = show(a, struct { // reports always encode
 		Deployments []*run.Report `json:"deployments"`
-	}{reports}, nil)
+		failure
+	}{reports, failureOf(err)}, nil)
 }
 
 // continuation tells how to carry on after a run that did not get through.

@@ -31,6 +31,8 @@ follow arguments. ` + "`terrace completion --help`" + ` sets up shell completion
 | 130 | Interrupted |
 
 With ` + "`--json`" + `, standard output holds only JSON. Errors always go to standard error.
+A command that fails before it has written any gives one object instead: ` + "`" + `{"error": TEXT, "error_code": CODE}` + "`" + `,
+with ` + "`diagnostics`" + ` if the problems have positions. The report of a failed ` + "`plan`, `apply` or `drift`" + ` has those fields too.
 Colour is used only on a terminal, and never if ` + "`NO_COLOR`" + ` is set.
 
 These flags work everywhere:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
@@ -16,6 +17,7 @@ import (
 type Screen struct {
 	file            *os.File
 	terminal, color bool
+	written         atomic.Bool
 	err             error
 }
 
@@ -27,11 +29,17 @@ func NewScreen(file *os.File) *Screen {
 
 // Write implements [io.Writer].
 func (s *Screen) Write(data []byte) (int, error) {
+	if len(data) > 0 {
+		s.written.Store(true)
+	}
 	if _, err := s.file.Write(data); s.err == nil {
 		s.err = err
 	}
 	return len(data), nil
 }
+
+// Written reports whether anything has been.
+func (s *Screen) Written() bool { return s.written.Load() }
 
 // Err returns the first write error.
 func (s *Screen) Err() error { return s.err }
