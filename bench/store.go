@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -62,8 +63,8 @@ func (l *lab) fillStore() error {
 		return err
 	}
 	defer s.Close()
-	executions, err := s.Executions("")
-	executions = slices.DeleteFunc(executions, func(e store.Execution) bool { return e.DeploymentID == "own" || e.WorkflowID != "install" })
+	executions, _, err := s.ExecutionPage(store.ExecutionQuery{Matching: map[string][]string{"workflow_id": {"install"}}, Limit: math.MaxInt32})
+	executions = slices.DeleteFunc(executions, func(e store.Execution) bool { return e.DeploymentID == "own" })
 	if err != nil || len(executions) != storedDeployments {
 		return errors.Join(err, fmt.Errorf("the store has %d installs", len(executions)))
 	}

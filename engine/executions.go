@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -44,18 +45,37 @@ func executionFrom(x store.Execution) Execution {
 	}
 }
 
-// Executions lists a deployment's executions, or all for "", oldest first.
-func (e *Engine) Executions(deploymentID string) ([]Execution, error) {
-	query := store.ExecutionQuery{Limit: math.MaxInt32}
-	if deploymentID != "" {
-		query.Matching = map[string][]string{"deployment_id": {deploymentID}}
-	}
-	executions, _, err := e.ExecutionPage(query, false)
-	return executions, err
+// ExecutionListing chooses executions, which are oldest first unless it says otherwise. The zero listing has all.
+type ExecutionListing struct {
+	DeploymentID string
+	Order        []store.Ordering
+	Skip, Limit  int
 }
 
-// ExecutionPage returns a page of executions, masked, and how many match in all.
-func (e *Engine) ExecutionPage(query store.ExecutionQuery, detailed bool) (_ []Execution, total int, err error) {
+// Executions lists executions without their details.
+func (e *Engine) Executions(listing ExecutionListing) (executions []Execution, _ error) {
+	query := store.ExecutionQuery{Order: listing.Order, Skip: listing.Skip, Limit: cmp.Or(listing.Limit, math.MaxInt32)}
+	if listing.DeploymentID != "" {
+		query.Matching = map[string][]string{"deployment_id": {listing.DeploymentID}}
+	}
+	parts, _, err := e.ExecutionPage(query, false)
+	if err != nil {
+		return nil, err
+	}
+	for part, err := range parts {
+		if err != nil {
+			return nil, err
+		}
+		executions = append(executions, part...)
+	}
+	return executions, nil
+}
+
+// executionsAtOnce bounds the memory that a long page takes.
+const executionsAtOnce = 1000
+
+// ExecutionPage returns a page of executions, masked and in parts that are read as they are asked for, and how many match in all.
+func (e *Engine) ExecutionPage(query store.ExecutionQuery, detailed bool) (_ iter.Seq2[[]Execution, error], total int, err error) {
 	var deploymentID string
 	if ids := query.Matching["deployment_id"]; len(ids) == 1 {
 		deploymentID = ids[0]
@@ -63,6 +83,21 @@ func (e *Engine) ExecutionPage(query store.ExecutionQuery, detailed bool) (_ []E
 	if err := cmp.Or(e.checkDeploymentFilter(deploymentID), e.buryDead(deploymentID)); err != nil {
 		return nil, 0, err
 	}
+	if query.Limit <= executionsAtOnce {
+		page, total, err := e.readExecutions(query, detailed)
+		return func(yield func([]Execution, error) bool) { yield(page, nil) }, total, err
+	}
+	parts, total, err := e.store.SplitQuery(query, executionsAtOnce)
+	return func(yield func([]Execution, error) bool) {
+		for _, part := range parts {
+			if page, _, err := e.readExecutions(part, detailed); !yield(page, err) {
+				return
+			}
+		}
+	}, total, err
+}
+
+func (e *Engine) readExecutions(query store.ExecutionQuery, detailed bool) (_ []Execution, total int, err error) {
 	stored, total, err := e.store.ExecutionPage(query)
 	page, detail := convert(stored, executionFrom), e.detailer(Masked)
 	for at := 0; detailed && at < len(page) && err == nil; at++ {

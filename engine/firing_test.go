@@ -68,7 +68,7 @@ func (s scheduling) fire(e *Engine, firing Firing, observer run.Observer) {
 }
 
 func (s scheduling) executions() []Execution {
-	executions, err := s.engines[0].Executions("dev")
+	executions, err := s.engines[0].Executions(ExecutionListing{DeploymentID: "dev"})
 	s.must(err)
 	return executions
 }

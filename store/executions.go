@@ -111,13 +111,7 @@ func (s *Store) Execution(id string) (Execution, error) {
 	return one(s.readers, &NotFoundError{"execution", id}, s.scanExecution, selectExecutions+` WHERE id = $1`, id)
 }
 
-// Executions lists a deployment's executions, or all for "", oldest first.
-func (s *Store) Executions(deploymentID string) ([]Execution, error) {
-	return all(s.readers, s.scanExecution,
-		selectExecutions+` WHERE `+matching("deployment_id", deploymentID)+` ORDER BY number`, deploymentID)
-}
-
-// ActiveExecutions lists those of [Store.Executions] that have not ended.
+// ActiveExecutions lists, oldest first, the executions that have not ended, of one deployment or of all for "".
 func (s *Store) ActiveExecutions(deploymentID string) ([]Execution, error) {
 	return all(s.readers, s.scanExecution,
 		selectExecutions+` WHERE `+matching("deployment_id", deploymentID)+` AND ended_at IS NULL ORDER BY number`, deploymentID)

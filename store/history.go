@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"database/sql"
 	"fmt"
 	"maps"
 	"slices"
@@ -107,11 +108,25 @@ func (q ExecutionQuery) order() string {
 
 // ExecutionPage returns a page of executions, and how many match in all. It decrypts only the page.
 func (s *Store) ExecutionPage(q ExecutionQuery) (page []Execution, total int, err error) {
+	return readPage(s, q, selectExecutions, s.scanExecution)
+}
+
+// SplitQuery returns queries for a few executions each, which together give the page of q, and how many match in all.
+// They name their executions, so none is missed or repeated when others come and go meanwhile.
+func (s *Store) SplitQuery(q ExecutionQuery, each int) (parts []ExecutionQuery, total int, err error) {
+	ids, total, err := readPage(s, q, `SELECT id FROM executions`, column[string])
+	for some := range slices.Chunk(ids, each) {
+		parts = append(parts, ExecutionQuery{Matching: map[string][]string{"id": some}, Order: q.Order, Limit: each + 1})
+	}
+	return parts, total, err
+}
+
+func readPage[T any](s *Store, q ExecutionQuery, selection string, scan func(*sql.Rows, *T) error) (page []T, total int, err error) {
 	if err := q.check(); err != nil {
 		return nil, 0, err
 	}
 	where, args := q.where()
-	page, err = all(s.readers, s.scanExecution, fmt.Sprintf(`%s%s%s LIMIT %d OFFSET %d`, selectExecutions, where, q.order(), q.Limit, q.Skip), args...)
+	page, err = all(s.readers, scan, fmt.Sprintf(`%s%s%s LIMIT %d OFFSET %d`, selection, where, q.order(), q.Limit, q.Skip), args...)
 	if err != nil || q.Skip == 0 && len(page) < q.Limit {
 		return page, len(page), err
 	}

@@ -48,8 +48,16 @@ func TestTheHistoryIsChosenPagedAndForgotten(t *testing.T) {
 	_, _, err := s.ExecutionPage(ExecutionQuery{Order: []Ordering{{Column: "sealed_error"}}})
 	refused(t, err, "is none of")
 
+	parts, total, err := s.SplitQuery(ExecutionQuery{Order: []Ordering{{"created_at", true}}, Skip: 1, Limit: 10}, 2)
+	if len(parts) != 2 || total != 4 || err != nil {
+		t.Fatalf("got %+v of %d (%v)", parts, total, err)
+	}
+	expect(parts[0], "ba ab", 2)
+	expect(parts[1], "aa", 1)
+
 	if forgotten, err := s.ForgetExecutions(later); forgotten != 2 || err != nil {
 		t.Errorf("forgot %d (%v)", forgotten, err)
 	}
 	expect(ExecutionQuery{}, "ab bb", 2)
+	expect(parts[0], "ab", 1)
 }

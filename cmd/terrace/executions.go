@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,17 +14,30 @@ import (
 )
 
 func (a *app) executionsCommand() *cobra.Command {
-	var deploymentID string
-	list := listing(a, &cobra.Command{Use: "list", Short: "List executions, oldest first", Example: example("executions list -d dev")},
-		func(e service, _ []string) ([]engine.Execution, error) { return e.Executions(deploymentID) },
-		"id", "workflow_id", "status", "deployment_id", "created_at")
-	deploymentFlag(list, &deploymentID)
 	get := a.onExecution(&cobra.Command{Use: "get", Short: "Show an execution", Example: example("executions get -d dev")},
 		func(e service, choice engine.Choice) error {
 			found, err := e.Execution(choice, a.visibility())
 			return show(a, found, err)
 		})
-	return group("executions", "Start, follow, cancel and resume workflows", a.startCommand(), list, get, a.cancelCommand(), a.resumeCommand())
+	return group("executions", "Start, follow, cancel and resume workflows", a.startCommand(), a.listExecutionsCommand(), get, a.cancelCommand(), a.resumeCommand())
+}
+
+func (a *app) listExecutionsCommand() *cobra.Command {
+	var chosen engine.ExecutionListing
+	var page paging
+	cmd := &cobra.Command{
+		Use: "list", Short: "List executions, oldest first",
+		Example: example("executions list -d dev", "executions list --descending --pagination-size 20"),
+	}
+	deploymentFlag(cmd, &chosen.DeploymentID)
+	return pagedListing(a, cmd, &page, func(e service, _ []string) ([]engine.Execution, error) {
+		// The history may be long, so the store sorts and pages it by any field that it has.
+		if column := cmp.Or(page.sortBy, "created_at"); slices.Contains(slices.Concat(store.ExecutionColumns()), column) {
+			chosen.Order = []store.Ordering{{Column: column, Descending: page.descending}, {Column: "created_at", Descending: page.descending}}
+			chosen.Skip, chosen.Limit, page = int(min(page.offset, math.MaxInt32)), int(min(page.size, math.MaxInt32)), paging{}
+		}
+		return e.Executions(chosen)
+	}, "id", "workflow_id", "status", "deployment_id", "created_at")
 }
 
 // onExecution completes a command whose one argument is an execution.

@@ -63,7 +63,11 @@ func (a *app) warn(warnings blueprint.Diagnostics) {
 
 // listing makes a command list what fetch returns, with the flags that sort and page it.
 func listing[T any](a *app, cmd *cobra.Command, fetch func(e service, args []string) ([]T, error), columns ...string) *cobra.Command {
-	var page paging
+	return pagedListing(a, cmd, new(paging), fetch, columns...)
+}
+
+// pagedListing is [listing] for a fetch that may do the paging itself, and then clears page.
+func pagedListing[T any](a *app, cmd *cobra.Command, page *paging, fetch func(e service, args []string) ([]T, error), columns ...string) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&page.sortBy, "sort-by", "", "sort by this `FIELD`")
 	flags.BoolVar(&page.descending, "descending", false, "reverse the order")

@@ -72,7 +72,7 @@ type nodeService interface {
 
 type executionService interface {
 	Perform(ctx context.Context, order engine.Order, control engine.Control) []engine.Outcome
-	Executions(deploymentID string) ([]engine.Execution, error)
+	Executions(listing engine.ExecutionListing) ([]engine.Execution, error)
 	Execution(c engine.Choice, visibility engine.Visibility) (engine.Execution, error)
 	Events(ctx context.Context, execution engine.Execution, follow bool, each func(store.Event)) error
 	CollectExecutions(before time.Time) (engine.Collected, error)

@@ -67,7 +67,7 @@ func (a *API) config() huma.Config {
 				"basic":  {Type: "http", Scheme: "basic", Description: "The password is a token, and the user is ignored."},
 			}},
 		},
-		Formats:       map[string]huma.Format{"application/json": {Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: readBody}},
+		Formats:       map[string]huma.Format{"application/json": {Marshal: writeBody, Unmarshal: readBody}},
 		DefaultFormat: "application/json",
 	}
 }

@@ -4,9 +4,19 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/terrace/terrace/engine"
 )
+
+func writeBody(w io.Writer, body any) error {
+	if page, ok := body.(interface{ writeTo(io.Writer) error }); ok {
+		return page.writeTo(w)
+	}
+	return huma.DefaultJSONFormat.Marshal(w, body)
+}
 
 // readBody refuses a field that it does not know: an apply that passed over "dry_run", or a
 // misspelt "node_ids", would do far more than was meant. Only the bodies that are Cloudify's

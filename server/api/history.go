@@ -55,15 +55,18 @@ func listExecutions(c Call, in ExecutionListing) (none Page[ManagerExecution], _
 	if err != nil || in.System {
 		return none, err
 	}
-	found, total, err := c.Engine.ExecutionPage(query, !in.Brief)
-	if err != nil {
-		return none, err
-	}
-	items := make([]ManagerExecution, len(found))
-	for at, x := range found {
-		items[at], _ = managerExecution(x, nil)
-	}
-	return pageFrom(items, total, in.listing())
+	parts, total, err := c.Engine.ExecutionPage(query, !in.Brief)
+	return pageInParts(total, in.listing(), func(yield func([]ManagerExecution, error) bool) {
+		for found, err := range parts {
+			items := make([]ManagerExecution, len(found))
+			for at, x := range found {
+				items[at], _ = managerExecution(x, nil)
+			}
+			if !yield(items, err) {
+				return
+			}
+		}
+	}), err
 }
 
 func (in ExecutionListing) query(filters url.Values) (store.ExecutionQuery, error) {

@@ -1,7 +1,11 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
 	"slices"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -14,6 +18,8 @@ type Page[T any] struct {
 	Metadata Metadata `json:"metadata"`
 	// narrowed stands in for Items, if they were filtered, sorted or cut to some fields.
 	narrowed []value.Value
+	// parts stands in for Items in a page that may be too long to hold.
+	parts iter.Seq2[Page[T], error]
 }
 
 // Metadata says which part of a list a page is.
@@ -25,17 +31,38 @@ type Metadata struct {
 	} `json:"pagination"`
 }
 
-// MarshalJSON implements [json.Marshaler].
-func (p Page[T]) MarshalJSON() ([]byte, error) {
-	if p.narrowed != nil {
-		return json.Marshal(pageOf[value.Value]{p.narrowed, p.Metadata})
+// writeTo writes the page as JSON, a part at a time. An error leaves the JSON open, so that it cannot pass for the whole.
+func (p Page[T]) writeTo(w io.Writer) error {
+	parts := p.parts
+	if parts == nil {
+		parts = func(yield func(Page[T], error) bool) { yield(p, nil) }
 	}
-	return json.Marshal(pageOf[T]{append([]T{}, p.Items...), p.Metadata})
+	text, separator := []byte(`{"items":[`), ""
+	for part, err := range parts {
+		if err != nil {
+			return err
+		}
+		list, err := part.marshalItems()
+		if err != nil {
+			return err
+		}
+		if items := list[1 : len(list)-1]; len(items) > 0 {
+			if _, err := w.Write(slices.Concat(text, []byte(separator), items)); err != nil {
+				return err
+			}
+			text, separator = nil, ","
+		}
+	}
+	metadata, _ := json.Marshal(p.Metadata) // numbers always encode
+	_, err := fmt.Fprintf(w, "%s],\"metadata\":%s}\n", text, metadata)
+	return err
 }
 
-type pageOf[T any] struct {
-	Items    []T      `json:"items"`
-	Metadata Metadata `json:"metadata"`
+func (p Page[T]) marshalItems() ([]byte, error) {
+	if len(p.Items) == 0 {
+		return json.Marshal(append([]value.Value{}, p.narrowed...))
+	}
+	return json.Marshal(p.Items)
 }
 
 // paged returns the part of a route's items that its request asks for.
@@ -60,13 +87,22 @@ func paged[T any](c Call, in listInput, items []T, err error) (Page[T], error) {
 
 // pageFrom returns the page of items that have been chosen already.
 func pageFrom[T any](items []T, total int, asked Listing) (Page[T], error) {
-	page := Page[T]{Items: items, Metadata: metadataOf(total, asked)}
 	if len(asked.included()) == 0 {
-		return page, nil
+		return Page[T]{Items: items, Metadata: metadataOf(total, asked)}, nil
 	}
 	rows, err := engine.RowsOf(items)
-	page.narrowed = narrow(rows, asked)
-	return page, err
+	return Page[T]{narrowed: narrow(rows, asked), Metadata: metadataOf(total, asked)}, err
+}
+
+// pageInParts is [pageFrom] for items that are read while the answer is written.
+func pageInParts[T any](total int, asked Listing, parts iter.Seq2[[]T, error]) Page[T] {
+	return Page[T]{Metadata: metadataOf(total, asked), parts: func(yield func(Page[T], error) bool) {
+		for items, readErr := range parts {
+			if part, err := pageFrom(items, total, asked); !yield(part, cmp.Or(readErr, err)) {
+				return
+			}
+		}
+	}}
 }
 
 func metadataOf(total int, asked Listing) (m Metadata) {

@@ -23,8 +23,16 @@ func execution(x api.ManagerExecution, err error) (engine.Execution, error) {
 }
 
 // Executions calls [engine.Engine.Executions] on the server.
-func (c *Client) Executions(deploymentID string) ([]engine.Execution, error) {
-	found, err := list(c, api.ListExecutions, api.ExecutionListing{ByDeployment: allIn(deploymentID), Brief: true})
+func (c *Client) Executions(listing engine.ExecutionListing) ([]engine.Execution, error) {
+	in := api.ExecutionListing{Brief: true}
+	in.DeploymentID, in.Listing = listing.DeploymentID, api.Listing{Offset: listing.Skip, Size: listing.Limit, All: listing.Limit == 0}
+	for _, key := range listing.Order {
+		if key.Descending {
+			key.Column = "-" + key.Column
+		}
+		in.Sort = append(in.Sort, key.Column)
+	}
+	found, err := list(c, api.ListExecutions, in)
 	executions := make([]engine.Execution, len(found))
 	for at, x := range found {
 		executions[at], _ = execution(x, nil)

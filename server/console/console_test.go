@@ -174,7 +174,7 @@ func TestAWorkflowThatCanDestroyStartsOnlyOnceConfirmed(t *testing.T) {
 	if text := w.Body.String(); w.Code != http.StatusBadRequest || !strings.Contains(text, "tick the box") || !strings.Contains(text, "n0") {
 		t.Errorf("the answer is %d: %s", w.Code, text)
 	}
-	if executions, err := s.engine.Executions("d"); err != nil || len(executions) > 0 {
+	if executions, err := s.engine.Executions(engine.ExecutionListing{DeploymentID: "d"}); err != nil || len(executions) > 0 {
 		t.Errorf("the executions are %v (%v)", executions, err)
 	}
 }
