@@ -53,8 +53,7 @@ func (s scheduling) must(err error) {
 
 // due does what a server does in one round, some time after the first occurrence.
 func (s scheduling) due(e *Engine, after time.Duration, watches bool) []Firing {
-	_, err := e.TakeNotice(100)
-	s.must(err)
+	s.must(e.TakeNotice(100))
 	firings, err := e.Due(s.since.Add(after), watches, 100)
 	s.must(err)
 	return firings

@@ -1,9 +1,9 @@
 package engine
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
@@ -15,6 +15,7 @@ import (
 const keptChecks = 100
 
 // Notice is news for a webhook. It is made of names and statuses, and so holds no secret: not even an error's text.
+// It is a stored format.
 type Notice struct {
 	Text string `json:"text"`
 	// Event is "status_changed" or "run_failed".
@@ -26,8 +27,6 @@ type Notice struct {
 	Status       store.Status   `json:"status"`
 	Time         Time           `json:"time"`
 	Nodes        []StatusChange `json:"nodes"`
-	// Webhook is where it goes.
-	Webhook string `json:"-"`
 }
 
 // StatusChange is what a check has found to be new of one instance.
@@ -40,31 +39,29 @@ type StatusChange struct {
 }
 
 // TakeNotice lets schedules learn from the first few executions that have ended since it was last called, by any
-// server, and returns what their webhooks are to hear. With an error, it still returns the rest.
-func (e *Engine) TakeNotice(limit int) (notices []Notice, err error) {
+// server, and stores what their webhooks are to hear for [Engine.Deliver]. An error does not hold up the rest.
+func (e *Engine) TakeNotice(limit int) error {
 	executions, err := e.store.UnnoticedExecutions(limit)
 	for _, execution := range executions {
-		switch more, noticeErr := e.notice(execution); {
-		case noticeErr == nil:
-			notices = append(notices, more...)
-		case !errors.Is(noticeErr, store.ErrScheduleChanged):
-			err = errors.Join(err, fmt.Errorf("execution %s: %w", execution.ID, noticeErr))
+		if failure := e.notice(execution); failure != nil && !errors.Is(failure, store.ErrScheduleChanged) {
+			err = errors.Join(err, fmt.Errorf("execution %s: %w", execution.ID, failure))
 		}
 	}
-	return notices, err
+	return err
 }
 
-func (e *Engine) notice(x store.Execution) (notices []Notice, err error) {
+func (e *Engine) notice(x store.Execution) error {
 	entries, err := timetable.Read(e.store.Schedules(x.DeploymentID))
 	if err != nil {
-		return nil, err
+		return err
 	}
+	byWebhook := map[string]json.RawMessage{}
 	var own *timetable.Entry
 	var superseded string
 	for _, entry := range entries {
 		n := Notice{
 			DeploymentID: x.DeploymentID, ScheduleID: entry.ID, ExecutionID: x.ID, WorkflowID: x.WorkflowID,
-			Status: x.Status, Time: Time(x.EndedAt), Nodes: []StatusChange{}, Webhook: entry.Webhook,
+			Status: x.Status, Time: Time(x.EndedAt), Nodes: []StatusChange{},
 		}
 		switch {
 		case x.EndedAt.Before(entry.CreatedAt):
@@ -74,7 +71,7 @@ func (e *Engine) notice(x store.Execution) (notices []Notice, err error) {
 				entry.RetrySoon(x.EndedAt)
 			}
 			if err := e.compareFindings(&entry.Findings, x, &n); err != nil {
-				return nil, err
+				return err
 			}
 		case x.Status == store.Failed && (entry.ID == x.ScheduleID || entry.IsWatch() && !entry.Disabled):
 			n.fail(x)
@@ -82,11 +79,16 @@ func (e *Engine) notice(x store.Execution) (notices []Notice, err error) {
 		if entry.ID == x.ScheduleID && entry.StopOnFail && n.Event != "" && x.Status == store.Failed {
 			own, entry.Disabled, entry.Note = &entry, true, "disabled, because execution "+x.ID+" failed"
 		}
-		if n.Event != "" && n.Webhook != "" && !slices.ContainsFunc(notices, func(other Notice) bool { return other.Webhook == n.Webhook }) {
-			notices = append(notices, n)
+		if n.Event != "" && entry.Webhook != "" && byWebhook[entry.Webhook] == nil {
+			byWebhook[entry.Webhook], _ = json.Marshal(n) // names and times always encode
 		}
 	}
-	return notices, e.store.Write(func(tx *store.Tx) error {
+	return e.store.Write(func(tx *store.Tx) error {
+		for _, message := range byWebhook {
+			if err := tx.AddNotice(x.DeploymentID, message); err != nil {
+				return err
+			}
+		}
 		if err := tx.NoticeExecution(x); err != nil || own == nil {
 			return err
 		}
@@ -157,22 +159,4 @@ func (c StatusChange) String() string {
 		return fmt.Sprintf("%s is %s", c.NodeID, c.To)
 	}
 	return fmt.Sprintf("%s went from %s to %s", c.NodeID, c.From, c.To)
-}
-
-// NoteDelivery records with a notice's schedule how its webhook answered.
-func (e *Engine) NoteDelivery(n Notice, failure error) error {
-	name, text := ScheduleName{n.DeploymentID, n.ScheduleID}, ""
-	if failure != nil {
-		text = fmt.Sprintf("the message of %s was not delivered: %v", n.Time, failure)
-	}
-	err := e.updateEntry(name, func(entry *timetable.Entry) error {
-		if entry.Webhook == n.Webhook {
-			entry.WebhookError = text
-		}
-		return nil
-	})
-	if store.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

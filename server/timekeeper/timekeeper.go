@@ -10,13 +10,11 @@ import (
 	"log/slog"
 	"math"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/server/runs"
-	"github.com/terrace/terrace/server/webhook"
 )
 
 const (
@@ -27,8 +25,6 @@ const (
 	checksPerCore = 2
 	// slowCheck is when a check stops counting, so that a few that hang do not hold up all the others.
 	slowCheck = time.Minute
-	// farewell is how long messages under way may take once the server stops.
-	farewell = 5 * time.Second
 )
 
 // Keeper is one server's part in the schedules.
@@ -59,14 +55,10 @@ func (k *Keeper) rouse() {
 
 // Run keeps time until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {
-	var deliveries sync.WaitGroup
-	sending, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
+	messages := &courier{engine: k.engine, log: k.log}
+	defer messages.under.Wait()
 	for ticks := time.Tick(interval); ctx.Err() == nil; {
-		notices, err := k.engine.TakeNotice(batch)
-		for _, notice := range notices {
-			deliveries.Go(func() { k.deliver(sending, notice) })
-		}
+		err := errors.Join(k.engine.TakeNotice(batch), messages.setOut(ctx))
 		room := checksPerCore*runtime.GOMAXPROCS(0) - int(k.checks.Load())
 		// Schedules are taken all at once: one left for a later round might by then be too late.
 		k.report(errors.Join(err, k.fire(false, math.MaxInt32), k.fire(true, max(room, 0))))
@@ -76,8 +68,6 @@ func (k *Keeper) Run(ctx context.Context) {
 		case <-k.wake:
 		}
 	}
-	defer time.AfterFunc(farewell, abandon).Stop()
-	deliveries.Wait()
 }
 
 func (k *Keeper) fire(watches bool, limit int) error {
@@ -107,18 +97,5 @@ func (k *Keeper) report(err error) {
 	} else if err.Error() != k.trouble {
 		k.trouble = err.Error()
 		k.log.Error("cannot keep the schedules", "error", err)
-	}
-}
-
-func (k *Keeper) deliver(ctx context.Context, notice engine.Notice) {
-	log := k.log.With("deployment", notice.DeploymentID, "schedule", notice.ScheduleID, "event", notice.Event)
-	failure := webhook.Default().Post(ctx, notice.Webhook, notice)
-	if err := k.engine.NoteDelivery(notice, failure); err != nil {
-		log.Error("cannot record how a webhook answered", "error", err)
-	}
-	if failure != nil {
-		log.Warn("a webhook failed", "error", failure)
-	} else {
-		log.Info("called a webhook")
 	}
 }

@@ -261,6 +261,13 @@ CREATE INDEX schedules_due ON schedules (is_watch, next_at);
 
 CREATE INDEX executions_unnoticed ON executions (number) WHERE noticed_end <> ended_at AND (status = 'failed' OR schedule_id <> '');
 
+-- The messages that webhooks are yet to get.
+CREATE TABLE notices (
+  id             INTEGER PRIMARY KEY AUTOINCREMENT,
+  deployment_id  TEXT NOT NULL REFERENCES deployments ON DELETE CASCADE,
+  sealed_message BLOB NOT NULL
+);
+
 -- Only a store that several machines share has rows in these tables.
 
 -- A job is one instance's run of consecutive operations. owner and worker are
