@@ -20,15 +20,16 @@ func (e *Engine) RotateKey() (string, error) { return e.store.RotateKey() }
 
 // Collected counts what [Engine.Collect] removed.
 type Collected struct {
-	Executions int `json:"executions"`
-	Files      int `json:"files"`
-	Downloads  int `json:"downloads"`
+	Executions   int `json:"executions"`
+	AuditEntries int `json:"audit_entries"`
+	Files        int `json:"files"`
+	Downloads    int `json:"downloads"`
 }
 
-// Collect removes stored files that nothing refers to, and the executions that
-// ended before a time. It never removes a state. While the store is still its
-// alone, it calls downloads to clear the plugins' caches.
-func (e *Engine) Collect(before time.Time, downloads func(unusedSince time.Time) (int, error)) (removed Collected, err error) {
+// Collect removes stored files that nothing refers to, the executions that ended before a time,
+// and the audit log's entries from before another, which is zero to keep all. It never removes
+// a state. While the store is still its alone, it calls downloads to clear the plugins' caches.
+func (e *Engine) Collect(before, auditBefore time.Time, downloads func(unusedSince time.Time) (int, error)) (removed Collected, err error) {
 	err = e.store.Alone(func() error {
 		if err := e.recoverAllWork(); err != nil {
 			return err
@@ -39,6 +40,9 @@ func (e *Engine) Collect(before time.Time, downloads func(unusedSince time.Time)
 		}
 		err := e.store.Write(func(tx *store.Tx) (err error) {
 			if removed.Executions, err = tx.DeleteExecutions(before); err != nil {
+				return err
+			}
+			if removed.AuditEntries, err = tx.TrimAudit(auditBefore); err != nil {
 				return err
 			}
 			used, err := e.usedBlobs(tx)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"fmt"
 	"time"
 )
 
@@ -36,4 +37,13 @@ func (s *Store) AuditEntries(most int) ([]AuditEntry, error) {
 		return rows.Scan(&e.ID, timeColumn{&e.Time}, &e.Author, &e.Action)
 	}
 	return all(s.readers, scan, `SELECT * FROM (SELECT id, time, author, action FROM audit ORDER BY id DESC LIMIT $1) latest ORDER BY id`, most)
+}
+
+// TrimAudit removes the entries from before a time, leaves one that says so, and returns how many there were.
+func (t *Tx) TrimAudit(before time.Time) (int, error) {
+	removed, err := all(t.sql, column[int], `DELETE FROM audit WHERE time < $1 RETURNING 1`, before.UnixMilli())
+	if err != nil || len(removed) == 0 {
+		return 0, err
+	}
+	return len(removed), t.Audit(fmt.Sprintf("gc removed the %d entries from before %s", len(removed), before.UTC().Format(time.RFC3339)))
 }

@@ -55,16 +55,21 @@ func (a *app) restoreCommand() *cobra.Command {
 }
 
 func (a *app) gcCommand() *cobra.Command {
-	var days uint16
+	var days, auditDays uint16
 	var onlyExecutions bool
 	cmd := &cobra.Command{
 		Use: "gc", Short: "Remove unused sources and providers, and old executions", Args: cobra.NoArgs,
 		Long: `Remove the stored files that nothing refers to, the providers and binaries that have
-not been used lately, and old executions with their events. No state is ever removed.
+not been used lately, and old executions with their events. No state is ever removed,
+and nothing of the audit log without --keep-audit-days.
 It needs the store to itself, except with --only-executions.`,
-		Example: example("gc --keep-days 7", "gc --only-executions"),
+		Example: example("gc --keep-days 7", "gc --keep-audit-days 365", "gc --only-executions"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			before := time.Now().AddDate(0, 0, -int(days))
+			var auditBefore time.Time
+			if cmd.Flags().Changed("keep-audit-days") {
+				auditBefore = time.Now().AddDate(0, 0, -int(auditDays))
+			}
 			if onlyExecutions {
 				return a.withService(func(e service, _ []string) error { return a.collected(e.CollectExecutions(before)) })(cmd, args)
 			}
@@ -73,12 +78,15 @@ It needs the store to itself, except with --only-executions.`,
 				if err != nil {
 					return err
 				}
-				return a.collected(e.Collect(before, func(unusedSince time.Time) (int, error) { return terraform.Collect(cacheDir(config), unusedSince) }))
+				downloads := func(unusedSince time.Time) (int, error) { return terraform.Collect(cacheDir(config), unusedSince) }
+				return a.collected(e.Collect(before, auditBefore, downloads))
 			})(cmd, args)
 		},
 	}
 	cmd.Flags().Uint16Var(&days, "keep-days", 30, "keep the executions and downloads of the last `N` days")
 	cmd.Flags().BoolVar(&onlyExecutions, "only-executions", false, "remove only old executions, which works through a running server too")
+	cmd.Flags().Uint16Var(&auditDays, "keep-audit-days", 0, "keep only the last `N` days of the audit log (default: all)")
+	cmd.MarkFlagsMutuallyExclusive("only-executions", "keep-audit-days")
 	return cmd
 }
 
@@ -86,6 +94,10 @@ func (a *app) collected(removed engine.Collected, err error) error {
 	if err != nil {
 		return err
 	}
-	return done(a, removed, fmt.Sprintf("removed %s, %s and %s",
-		count(removed.Executions, "execution"), count(removed.Files, "stored file"), count(removed.Downloads, "download")))
+	sentence := fmt.Sprintf("removed %s, %s and %s",
+		count(removed.Executions, "execution"), count(removed.Files, "stored file"), count(removed.Downloads, "download"))
+	if removed.AuditEntries > 0 {
+		sentence += ", and " + count(removed.AuditEntries, "line") + " of the audit log"
+	}
+	return done(a, removed, sentence)
 }
