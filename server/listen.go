@@ -23,29 +23,38 @@ type Endpoint struct {
 
 // Listen opens the endpoint, and returns its URL too.
 func (e Endpoint) Listen() (_ net.Listener, url string, err error) {
-	if (e.CertFile == "") != (e.KeyFile == "") {
-		return nil, "", errors.New("--tls-cert and --tls-key go together")
-	}
-	address, err := net.ResolveTCPAddr("tcp", e.Address)
+	address, secure, err := e.settle()
 	if err != nil {
-		return nil, "", fmt.Errorf("cannot listen on %q, which should be HOST:PORT: %w", e.Address, err)
-	}
-	var certificate tls.Certificate
-	if e.CertFile != "" {
-		if certificate, err = tls.LoadX509KeyPair(e.CertFile, e.KeyFile); err != nil {
-			return nil, "", fmt.Errorf("cannot use the certificate %s with the key %s: %w", e.CertFile, e.KeyFile, err)
-		}
-	} else if !address.IP.IsLoopback() && !e.Insecure {
-		return nil, "", fmt.Errorf("%s can be reached from other machines, and plain HTTP would show them tokens and states; "+
-			"pass --tls-cert and --tls-key, or --insecure-http if a proxy in front does TLS", e.Address)
+		return nil, "", err
 	}
 	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
 		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	if e.CertFile == "" {
+	if secure == nil {
 		return listener, "http://" + listener.Addr().String(), nil
 	}
-	config := &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
-	return tls.NewListener(listener, config), "https://" + listener.Addr().String(), nil
+	return tls.NewListener(listener, secure), "https://" + listener.Addr().String(), nil
+}
+
+// settle checks the endpoint, and opens nothing. The configuration is nil for plain HTTP.
+func (e Endpoint) settle() (*net.TCPAddr, *tls.Config, error) {
+	if (e.CertFile == "") != (e.KeyFile == "") {
+		return nil, nil, errors.New("--tls-cert and --tls-key go together")
+	}
+	address, err := net.ResolveTCPAddr("tcp", e.Address)
+	switch {
+	case err != nil:
+		return nil, nil, fmt.Errorf("cannot listen on %q, which should be HOST:PORT: %w", e.Address, err)
+	case e.CertFile == "" && (address.IP.IsLoopback() || e.Insecure):
+		return address, nil, nil
+	case e.CertFile == "":
+		return nil, nil, fmt.Errorf("%s can be reached from other machines, and plain HTTP would show them tokens and states; "+
+			"pass --tls-cert and --tls-key, or --insecure-http if a proxy in front does TLS", e.Address)
+	}
+	certificate, err := tls.LoadX509KeyPair(e.CertFile, e.KeyFile)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot use the certificate %s with the key %s: %w", e.CertFile, e.KeyFile, err)
+	}
+	return address, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}, nil
 }

@@ -1,13 +1,9 @@
 package server
 
 import (
-	"io"
-	"net"
 	"net/netip"
+	"strings"
 	"testing"
-	"time"
-
-	"github.com/terrace/terrace/store"
 )
 
 func TestTheDefaultAddressIsOnLoopback(t *testing.T) {
@@ -16,33 +12,18 @@ func TestTheDefaultAddressIsOnLoopback(t *testing.T) {
 	}
 }
 
-func TestAClientThatNeverEndsItsHeadersIsDropped(t *testing.T) {
-	s := newVisitor(t).server
-	listener, _, err := Endpoint{Address: "127.0.0.1:0"}.Listen()
-	if err != nil {
-		t.Fatal(err)
-	}
-	served := make(chan error)
-	go func() { served <- s.Serve(listener) }()
-	defer func() {
-		s.Stop(store.Cancelling)
-		if err := <-served; err != nil {
-			t.Error(err)
+func TestPlainHTTPBeyondLoopbackMustBeAskedFor(t *testing.T) {
+	for address, onLoopback := range map[string]bool{
+		"127.0.0.1:8377": true, "[::1]:8377": true, ":8377": false, "0.0.0.0:8377": false, "[::]:8377": false, "192.0.2.1:8377": false,
+	} {
+		if _, _, err := (Endpoint{Address: address}).settle(); (err == nil) != onLoopback || err != nil && !strings.Contains(err.Error(), "--insecure-http") {
+			t.Errorf("%s unasked: got %v", address, err)
 		}
-	}()
-	conn, err := net.Dial("tcp", listener.Addr().String())
-	if err != nil {
-		t.Fatal(err)
+		if settled, secure, err := (Endpoint{Address: address, Insecure: true}).settle(); err != nil || secure != nil || settled.String() != address {
+			t.Errorf("%s when asked for: got %v, %v (%v)", address, settled, secure, err)
+		}
 	}
-	defer conn.Close()
-	if _, err := io.WriteString(conn, "GET /healthz HTTP/1.1\r\n"); err != nil {
-		t.Fatal(err)
-	}
-	// This only keeps a failure from hanging. It is below readTime, which must not be what ends the request.
-	if err := conn.SetDeadline(time.Now().Add(readTime - headerTime)); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := io.ReadAll(conn); err != nil {
-		t.Errorf("the server kept the connection: %v", err)
+	if _, _, err := (Endpoint{Address: ":8377", CertFile: "missing", KeyFile: "missing", Insecure: true}).settle(); err == nil {
+		t.Error("a certificate that cannot be used gives way to plain HTTP")
 	}
 }

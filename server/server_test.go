@@ -24,6 +24,14 @@ type visitor struct {
 }
 
 func newVisitor(t *testing.T, known ...plugins.Plugin) *visitor {
+	v := newUnservedVisitor(t, known...)
+	web := httptest.NewServer(v.server.Handler())
+	t.Cleanup(web.Close)
+	v.url = web.URL
+	return v
+}
+
+func newUnservedVisitor(t *testing.T, known ...plugins.Plugin) *visitor {
 	home := t.TempDir()
 	e, err := engine.Open(engine.Config{
 		Home: home, WorkDir: filepath.Join(home, "work"), KeyFile: filepath.Join(home, "key"), Serving: true, Plugins: known,
@@ -32,13 +40,10 @@ func newVisitor(t *testing.T, known ...plugins.Plugin) *visitor {
 		t.Fatal(err)
 	}
 	v := &visitor{T: t, server: New(Config{Engine: e, Log: slog.New(slog.DiscardHandler)}), tokens: map[access.Role]string{}}
-	web := httptest.NewServer(v.server.Handler())
 	t.Cleanup(func() {
-		web.Close()
 		v.server.runs.Wait()
 		e.Close()
 	})
-	v.url = web.URL
 	for _, role := range access.Roles() {
 		grant := access.Grant{Name: string(role), Role: role}
 		if role == access.State {

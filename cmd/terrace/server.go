@@ -27,6 +27,17 @@ type serverFlags struct {
 	forWorkers bool
 }
 
+func (f *serverFlags) register(cmd *cobra.Command) {
+	set := cmd.Flags()
+	set.StringVar(&f.endpoint.Address, "listen", server.DefaultAddress, "listen on `HOST:PORT`")
+	set.StringVar(&f.endpoint.CertFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE`")
+	set.StringVar(&f.endpoint.KeyFile, "tls-key", "", "the certificate's private key `FILE`")
+	set.BoolVar(&f.endpoint.Insecure, "insecure-http", false, "allow plain HTTP on an address that is not loopback")
+	set.DurationVar(&f.approvalTimeout, "approval-timeout", runs.DefaultPatience, "decline a plan that nobody has answered within `DURATION`")
+	set.BoolVar(&f.noWorker, "no-worker", false, "leave all operations to the workers of a PostgreSQL store")
+	f.worker.register(cmd)
+}
+
 func (a *app) serverCommand() *cobra.Command {
 	var flags serverFlags
 	cmd := &cobra.Command{
@@ -45,14 +56,7 @@ and a third kills them. The next start carries the runs on.`,
 			return a.serve(flags)
 		},
 	}
-	set := cmd.Flags()
-	set.StringVar(&flags.endpoint.Address, "listen", server.DefaultAddress, "listen on `HOST:PORT`")
-	set.StringVar(&flags.endpoint.CertFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE`")
-	set.StringVar(&flags.endpoint.KeyFile, "tls-key", "", "the certificate's private key `FILE`")
-	set.BoolVar(&flags.endpoint.Insecure, "insecure-http", false, "allow plain HTTP on an address that is not loopback")
-	set.DurationVar(&flags.approvalTimeout, "approval-timeout", runs.DefaultPatience, "decline a plan that nobody has answered within `DURATION`")
-	set.BoolVar(&flags.noWorker, "no-worker", false, "leave all operations to the workers of a PostgreSQL store")
-	flags.worker.register(cmd)
+	flags.register(cmd)
 	return cmd
 }
 

@@ -69,7 +69,7 @@ func (m *Mux) HandleRoute(route Route, handler http.Handler) {
 			return
 		}
 		if route.Role != Public {
-			m.recheck(route, r, cancel)
+			defer recheck(ctx, m.identifier(route, r), cancel).Stop()
 		}
 		handler.ServeHTTP(w, r)
 	})
@@ -77,7 +77,7 @@ func (m *Mux) HandleRoute(route Route, handler http.Handler) {
 
 func (m *Mux) admit(route Route, w http.ResponseWriter, r *http.Request) (identity Identity, err error) {
 	if route.Role != Public {
-		if identity, err = m.identify(route, r); err != nil {
+		if identity, err = m.identifier(route, r)(); err != nil {
 			return identity, err
 		}
 	}
@@ -100,8 +100,9 @@ func (m *Mux) admit(route Route, w http.ResponseWriter, r *http.Request) (identi
 	return identity, err
 }
 
-// identify takes a token as Terraform, cfy and everyone else send it.
-func (m *Mux) identify(route Route, r *http.Request) (Identity, error) {
+// identifier takes a token as Terraform, cfy and everyone else send it, and returns what looks up its holder.
+// That no longer reads the request, whose headers a handler may change.
+func (m *Mux) identifier(route Route, r *http.Request) func() (Identity, error) {
 	token := r.Header.Get("Authentication-Token")
 	if scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		token = text
@@ -109,21 +110,24 @@ func (m *Mux) identify(route Route, r *http.Request) (Identity, error) {
 		token = password
 	}
 	if session := sessionOf(r); token == "" && session != "" && route.Page != nil {
-		return holder(m.Store.SessionToken(hash(session)))
+		return func() (Identity, error) { return holder(m.Store.SessionToken(hash(session))) }
 	}
-	return m.Identify(token)
+	return func() (Identity, error) { return m.Identify(token) }
 }
 
 // recheck ends a long request once its token no longer works.
-func (m *Mux) recheck(route Route, r *http.Request, end func()) {
-	timer := time.AfterFunc(recheckInterval, func() {
-		if _, err := m.identify(route, r); err != nil && StatusOf(err) == http.StatusUnauthorized {
-			end()
-		} else if r.Context().Err() == nil {
-			m.recheck(route, r, end)
+func recheck(ctx context.Context, identify func() (Identity, error), end func()) *time.Timer {
+	return time.AfterFunc(recheckInterval, func() {
+		for ticks := time.Tick(recheckInterval); ctx.Err() == nil; {
+			if _, err := identify(); err != nil && StatusOf(err) == http.StatusUnauthorized {
+				end()
+			}
+			select {
+			case <-ctx.Done():
+			case <-ticks:
+			}
 		}
 	})
-	context.AfterFunc(r.Context(), func() { timer.Stop() })
 }
 
 func challenge(w http.ResponseWriter, r *http.Request, refusal error) {
@@ -140,7 +144,7 @@ func (m *Mux) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	if _, pattern := m.mux.Handler(r); pattern == "" {
-		if _, err := m.identify(Route{}, r); err != nil {
+		if _, err := m.identifier(Route{}, r)(); err != nil {
 			challenge(w, r, err)
 		} else {
 			WriteFault(w, r, &engine.Fault{Code: engine.CodeNotFound, Message: "there is no route " + r.Method + " " + r.URL.EscapedPath()})

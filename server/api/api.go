@@ -10,6 +10,7 @@ import (
 	"path"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -112,9 +113,19 @@ func (a adapter) Handle(op *huma.Operation, handler func(huma.Context)) {
 	a.HandleRoute(route, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A body is JSON whatever it is called: curl calls it a form.
 		r.Header.Set("Content-Type", "application/json")
-		handler(humago.NewContext(op, r.WithContext(context.WithValue(r.Context(), requestKey{}, r)), w))
+		handler(timedByMux{humago.NewContext(op, r.WithContext(context.WithValue(r.Context(), requestKey{}, r)), w)})
 	}))
 }
+
+type humaContext = huma.Context
+
+// timedByMux keeps huma from replacing the limit on a body's time, which it always shortens or lifts.
+type timedByMux struct{ humaContext }
+
+func (timedByMux) SetReadDeadline(time.Time) error { return nil }
+
+// Unwrap serves [humago.Unwrap].
+func (c timedByMux) Unwrap() huma.Context { return c.humaContext }
 
 // Refusal is an error as the API answers it.
 type Refusal struct {

@@ -56,7 +56,7 @@ func (r Route[In, Out]) mount(a *API) {
 	op := huma.Operation{
 		OperationID: huma.GenerateOperationID(method, path, new(None)), Method: method, Path: path, Summary: r.Summary, Tags: []string{noun},
 		DefaultStatus: r.Status, Extensions: map[string]any{roleExtension: r.Role},
-		MaxBodyBytes: cmp.Or(r.MaxBytes, access.SmallBody), BodyReadTimeout: -1,
+		MaxBodyBytes: cmp.Or(r.MaxBytes, access.SmallBody),
 		// The engine checks values, and its messages say more than a schema's.
 		SkipValidateBody: true,
 	}
