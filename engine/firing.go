@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -23,11 +24,34 @@ type Firing struct {
 	refusal error
 }
 
-// Due returns the firings among the first few watches, or other schedules, that are due. It passes over an
-// occurrence that is too late or would overlap another. With an error, it still returns the rest.
-func (e *Engine) Due(now time.Time, watches bool, limit int) (firings []Firing, err error) {
-	entries, err := timetable.Read(e.store.DueSchedules(watches, now, limit))
-	for _, entry := range entries {
+// DueWatches returns the firings among the first few watches that are due. With an error, it still returns the rest.
+func (e *Engine) DueWatches(now time.Time, limit int) ([]Firing, error) {
+	entries, err := timetable.Read(e.store.DueSchedules(true, now, limit))
+	if err != nil {
+		return nil, err
+	}
+	return e.firings(now, entries, nil, limit)
+}
+
+// DueSchedules is [Engine.DueWatches] for the other schedules. It fires one for each deployment that is not running a schedule
+// already, until most are. The rest wait in the store, where they hold nothing, and so keep no other run waiting.
+func (e *Engine) DueSchedules(now time.Time, running []string, most int) ([]Firing, error) {
+	// All are looked at: one left for a later round might by then be too late.
+	entries, err := timetable.Read(e.store.DueSchedules(false, now, math.MaxInt32))
+	if err != nil {
+		return nil, err
+	}
+	return e.firings(now, entries, slices.Clone(running), most)
+}
+
+// firings passes over an occurrence that is too late or would overlap another.
+func (e *Engine) firings(now time.Time, entries []timetable.Entry, running []string, most int) (firings []Firing, err error) {
+	for _, due := range entries {
+		hasRoom := len(running) < most && !slices.Contains(running, due.DeploymentID)
+		if !hasRoom && due.IsWaiting() {
+			continue
+		}
+		entry := due
 		_, timely := entry.Advance(now)
 		obstacle, failure := e.obstacle(entry)
 		if !timely {
@@ -37,8 +61,11 @@ func (e *Engine) Due(now time.Time, watches bool, limit int) (firings []Firing, 
 		case failure != nil:
 		case obstacle != "":
 			failure = e.passOver(entry, obstacle)
+		case !hasRoom:
+			due.Waiting, due.Note = due.NextAt, fmt.Sprintf("%s waits for other scheduled runs to end", Time(entry.Spent))
+			failure = e.store.Write(due.Save)
 		default:
-			firings = append(firings, e.firingOf(entry))
+			firings, running = append(firings, e.firingOf(entry)), append(running, entry.DeploymentID)
 		}
 		if failure != nil && !errors.Is(failure, store.ErrScheduleChanged) {
 			err = errors.Join(err, fmt.Errorf("schedule %s of %s: %w", entry.ID, entry.DeploymentID, failure))

@@ -54,7 +54,11 @@ func (s scheduling) must(err error) {
 // due does what a server does in one round, some time after the first occurrence.
 func (s scheduling) due(e *Engine, after time.Duration, watches bool) []Firing {
 	s.must(e.TakeNotice(100))
-	firings, err := e.Due(s.since.Add(after), watches, 100)
+	due := func(now time.Time, most int) ([]Firing, error) { return e.DueSchedules(now, nil, most) }
+	if watches {
+		due = e.DueWatches
+	}
+	firings, err := due(s.since.Add(after), 100)
 	s.must(err)
 	return firings
 }
@@ -165,5 +169,27 @@ func TestAWatchLeavesOutItsTurnDuringAPlan(t *testing.T) {
 	}
 	if s.due(e, 0, true); len(s.executions()) != 1 {
 		t.Errorf("five checks with no news left %d executions", len(s.executions()))
+	}
+}
+
+func TestAnOccurrenceThatWaitsForRoomIsNotTooLate(t *testing.T) {
+	for name, running := range map[string][]string{"the server is full": {"one", "two"}, "its deployment has a run": {"dev"}} {
+		t.Run(name, func(t *testing.T) {
+			s := newScheduling(t, "", 2)
+			for _, after := range []time.Duration{0, 20 * time.Minute} {
+				if firings, err := s.engines[0].DueSchedules(s.since.Add(after), running, 2); len(firings) > 0 || err != nil {
+					t.Fatalf("%d fire (%v)", len(firings), err)
+				}
+			}
+			s.expectNote(hourly, "waits")
+			other := s.engines[1]
+			s.fire(other, s.due(other, 30*time.Minute, false)[0], run.Observer{})
+			if executions := s.executions(); len(executions) != 1 || executions[0].ScheduledFor.String() != Time(s.since).String() {
+				t.Errorf("got %+v", executions)
+			}
+			if len(s.due(other, 90*time.Minute, false)) > 0 {
+				t.Error("the next, which has not waited, may be late too")
+			}
+		})
 	}
 }

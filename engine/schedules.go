@@ -37,7 +37,7 @@ type Schedule struct {
 	ExecutionArguments    ExecutionArguments `json:"execution_arguments"`
 	LatestExecution       Optional           `json:"latest_execution"`
 	LatestExecutionStatus Optional           `json:"latest_execution_status"`
-	// Note tells why the latest occurrence did not run, or why the schedule stopped.
+	// Note tells why the latest occurrence waits or did not run, or why the schedule stopped.
 	Note         string   `json:"note"`
 	Webhook      Optional `json:"webhook"`
 	WebhookError string   `json:"webhook_error"`

@@ -40,6 +40,8 @@ type Config struct {
 	Version string
 	// ApprovalTimeout, unless 0, replaces [runs.DefaultPatience].
 	ApprovalTimeout time.Duration
+	// ScheduledRuns, unless 0, replaces [timekeeper.DefaultMostRuns].
+	ScheduledRuns int
 	// StateTask names the modules' task that replaces a state.
 	StateTask string
 }
@@ -62,7 +64,8 @@ func New(config Config) *Server {
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.runs.Patience = cmp.Or(config.ApprovalTimeout, s.runs.Patience)
 	s.meter = newMeter(config.Engine.Store(), s.runs, config.Log)
-	s.chores = append(s.chores, s.rest, s.runs.TakeOver, timekeeper.New(config.Engine, s.runs, config.Log).Run)
+	keeper := timekeeper.New(config.Engine, s.runs, config.Log, cmp.Or(config.ScheduledRuns, timekeeper.DefaultMostRuns))
+	s.chores = append(s.chores, s.rest, s.runs.TakeOver, keeper.Run)
 	s.chores = append(s.chores, backend.Mount(s.mux, config.Engine, s.runs, config.Log))
 	(&api.API{Engine: config.Engine, Runs: s.runs, Mux: s.mux, Version: config.Version}).Mount()
 	(&console.Console{Engine: config.Engine, Runs: s.runs, Tokens: s.mux.Tokens, Log: config.Log, StateTask: config.StateTask}).Register(s.mux)

@@ -15,11 +15,13 @@ import (
 	"github.com/terrace/terrace/server"
 	"github.com/terrace/terrace/server/access"
 	"github.com/terrace/terrace/server/runs"
+	"github.com/terrace/terrace/server/timekeeper"
 	"github.com/terrace/terrace/store"
 )
 
 type serverFlags struct {
 	approvalTimeout time.Duration
+	scheduledRuns   int
 	endpoint        server.Endpoint
 	worker          workerFlags
 	noWorker        bool
@@ -34,6 +36,7 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 	set.StringVar(&f.endpoint.KeyFile, "tls-key", "", "the certificate's private key `FILE`")
 	set.BoolVar(&f.endpoint.Insecure, "insecure-http", false, "allow plain HTTP on an address that is not loopback")
 	set.DurationVar(&f.approvalTimeout, "approval-timeout", runs.DefaultPatience, "decline a plan that nobody has answered within `DURATION`")
+	set.IntVar(&f.scheduledRuns, "scheduled-runs", timekeeper.DefaultMostRuns, "have at most `N` runs of schedules at once; the rest wait")
 	set.BoolVar(&f.noWorker, "no-worker", false, "leave all operations to the workers of a PostgreSQL store")
 	f.worker.register(cmd)
 }
@@ -49,8 +52,8 @@ A first SIGINT or SIGTERM lets running operations finish, a second interrupts th
 and a third kills them. The next start carries the runs on.`,
 		Example: example("server", "server --listen :8377 --tls-cert cert.pem --tls-key key.pem"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if flags.approvalTimeout <= 0 {
-				return errors.New("--approval-timeout must be above 0")
+			if flags.approvalTimeout <= 0 || flags.scheduledRuns <= 0 {
+				return errors.New("--approval-timeout and --scheduled-runs must be above 0")
 			}
 			flags.forWorkers = slices.ContainsFunc([]string{"no-worker", "queue", "slots"}, cmd.Flags().Changed)
 			return a.serve(flags)
@@ -93,7 +96,10 @@ func (a *app) serve(flags serverFlags) error {
 		return err
 	}
 	log := a.logger()
-	s := server.New(server.Config{Engine: a.engine, Log: log, Version: currentVersion(), StateTask: terraform.SyncTask, ApprovalTimeout: flags.approvalTimeout})
+	s := server.New(server.Config{
+		Engine: a.engine, Log: log, Version: currentVersion(), StateTask: terraform.SyncTask,
+		ApprovalTimeout: flags.approvalTimeout, ScheduledRuns: flags.scheduledRuns,
+	})
 	working := run.NewSignals()
 	onStopSignals(func(level store.Status, message string) {
 		s.Stop(level)

@@ -46,9 +46,11 @@ type Details struct {
 
 	// Spent is the latest occurrence that was run or passed over.
 	Spent time.Time `json:"spent,omitzero"`
+	// Waiting is the occurrence that a server found in time, but had no room for.
+	Waiting time.Time `json:"waiting,omitzero"`
 	// ExecutionID is its latest execution.
 	ExecutionID string `json:"execution_id,omitempty"`
-	// Note tells why the latest occurrence did not run, or why the schedule stopped.
+	// Note tells why the latest occurrence waits or did not run, or why the schedule stopped.
 	Note         string `json:"note,omitempty"`
 	WebhookError string `json:"webhook_error,omitempty"`
 	// Findings is what a watch has reported so far.
@@ -115,9 +117,13 @@ func (e *Entry) Begin(rule Rule, now time.Time) error {
 	return nil
 }
 
-// Advance moves a due entry past now, and returns the latest occurrence that this passes. However many
-// were missed, at most that one is to run: it is timely if the slip allows it. A watch is never too late.
+// IsWaiting reports whether the entry's next occurrence waits for room.
+func (e Entry) IsWaiting() bool { return !e.Waiting.IsZero() && e.Waiting.Equal(e.NextAt) }
+
+// Advance moves a due entry past now, and returns the latest occurrence that this passes. However many were
+// missed, at most that one is to run: it is timely if the slip allows it. A watch is never too late, nor one that has waited.
 func (e *Entry) Advance(now time.Time) (occurrence time.Time, timely bool) {
+	patient := e.IsWatch() || e.IsWaiting()
 	earliest := now.Add(-grace - time.Duration(e.Slip)*time.Minute)
 	occurrence = e.NextAt
 	e.NextAt = time.Time{}
@@ -129,7 +135,7 @@ func (e *Entry) Advance(now time.Time) (occurrence time.Time, timely bool) {
 		occurrence = t
 	}
 	e.Spent = occurrence
-	return occurrence, e.IsWatch() || occurrence.After(earliest)
+	return occurrence, patient || occurrence.After(earliest)
 }
 
 // RetrySoon has a watch that got no turn try again before long, however long its interval is.

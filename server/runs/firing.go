@@ -13,3 +13,13 @@ func (m *Manager) Fire(firing engine.Firing) *Run {
 		return []engine.Outcome{m.engine.Fire(firing, promise, control)}
 	})
 }
+
+// Scheduled returns the deployment of each schedule's run that is under way or queued, less the checks of watches.
+func (m *Manager) Scheduled() (deploymentIDs []string) {
+	for _, x := range m.executions() {
+		if x.ScheduleID != "" && !x.Routine() {
+			deploymentIDs = append(deploymentIDs, x.DeploymentID)
+		}
+	}
+	return deploymentIDs
+}

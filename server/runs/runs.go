@@ -71,6 +71,16 @@ func (m *Manager) Active() int {
 	return len(m.active)
 }
 
+// executions returns those that the active runs have come to.
+func (m *Manager) executions() (all []store.Execution) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for r := range m.active {
+		all = append(all, r.Executions()...)
+	}
+	return all
+}
+
 // Run is one request under way.
 type Run struct {
 	Request

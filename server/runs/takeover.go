@@ -60,13 +60,9 @@ func (m *Manager) TakeOver(ctx context.Context) {
 }
 
 func (m *Manager) executionIDs() map[string]bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	ids := map[string]bool{}
-	for r := range m.active {
-		for _, x := range r.Executions() {
-			ids[x.ID] = true
-		}
+	for _, x := range m.executions() {
+		ids[x.ID] = true
 	}
 	return ids
 }

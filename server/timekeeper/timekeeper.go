@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -27,11 +26,16 @@ const (
 	slowCheck = time.Minute
 )
 
+// DefaultMostRuns keeps schedules that fall due together from using up a server's open files and threads, of which each script takes some.
+const DefaultMostRuns = 32
+
 // Keeper is one server's part in the schedules.
 type Keeper struct {
 	engine *engine.Engine
 	runs   *runs.Manager
 	log    *slog.Logger
+	// mostRuns bounds the runs of schedules at once.
+	mostRuns int
 
 	checks atomic.Int64
 	wake   chan struct{}
@@ -40,8 +44,8 @@ type Keeper struct {
 }
 
 // New returns a keeper that does nothing until [Keeper.Run].
-func New(e *engine.Engine, manager *runs.Manager, log *slog.Logger) *Keeper {
-	k := &Keeper{engine: e, runs: manager, log: log, wake: make(chan struct{}, 1)}
+func New(e *engine.Engine, manager *runs.Manager, log *slog.Logger, mostRuns int) *Keeper {
+	k := &Keeper{engine: e, runs: manager, log: log, mostRuns: mostRuns, wake: make(chan struct{}, 1)}
 	manager.OnEnd(func(*runs.Run, engine.Outcome) { k.rouse() })
 	return k
 }
@@ -58,10 +62,7 @@ func (k *Keeper) Run(ctx context.Context) {
 	messages := &courier{engine: k.engine, log: k.log}
 	defer messages.under.Wait()
 	for ticks := time.Tick(interval); ctx.Err() == nil; {
-		err := errors.Join(k.engine.TakeNotice(batch), messages.setOut(ctx))
-		room := checksPerCore*runtime.GOMAXPROCS(0) - int(k.checks.Load())
-		// Schedules are taken all at once: one left for a later round might by then be too late.
-		k.report(errors.Join(err, k.fire(false, math.MaxInt32), k.fire(true, max(room, 0))))
+		k.report(errors.Join(k.engine.TakeNotice(batch), messages.setOut(ctx), k.fireSchedules(), k.fireWatches()))
 		select {
 		case <-ctx.Done():
 		case <-ticks:
@@ -70,13 +71,23 @@ func (k *Keeper) Run(ctx context.Context) {
 	}
 }
 
-func (k *Keeper) fire(watches bool, limit int) error {
-	firings, err := k.engine.Due(time.Now(), watches, limit)
+func (k *Keeper) fireSchedules() error {
+	firings, err := k.engine.DueSchedules(time.Now(), k.runs.Scheduled(), k.mostRuns)
+	for _, firing := range firings {
+		// Until it has begun, it would be found due again.
+		_, failure := k.runs.Fire(firing).Begun()
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+func (k *Keeper) fireWatches() error {
+	room := checksPerCore*runtime.GOMAXPROCS(0) - int(k.checks.Load())
+	firings, err := k.engine.DueWatches(time.Now(), max(room, 0))
 	for _, firing := range firings {
 		r := k.runs.Fire(firing)
-		// Until it has begun, it would be found due again.
 		id, failure := r.Begun()
-		if err = errors.Join(err, failure); watches && id != "" {
+		if err = errors.Join(err, failure); id != "" {
 			k.checks.Add(1)
 			go func() {
 				select {
