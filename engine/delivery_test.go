@@ -25,7 +25,7 @@ func TestANoticeIsKeptUntilOneServerHasSeenItThrough(t *testing.T) {
 	}
 	again := func(string, Notice) error {
 		t.Error("it is sent once too often")
-		return nil
+		return errors.New("sent again")
 	}
 
 	ctx, stop := context.WithCancel(t.Context())
