@@ -47,7 +47,7 @@ func (t *Tx) PutInstance(i Instance) error {
 		WHERE instances.deployment_id = $2`,
 		i.ID, i.DeploymentID, i.NodeID, i.HostID, i.Slot, i.State, i.Protected, i.Pending,
 		i.Wanted, definition, sealed(t.store, &i.Applied), sealed(t.store, &i.Runtime), sealed(t.store, &i.System),
-		i.DriftStatus, sql.NullInt64{Int64: i.CheckedAt.UnixMilli(), Valid: !i.CheckedAt.IsZero()})
+		i.DriftStatus, optionalTime(i.CheckedAt))
 	if err != nil {
 		return err
 	}
