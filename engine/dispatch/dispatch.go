@@ -18,6 +18,7 @@ import (
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/terrace/terrace/engine/dispatch/link"
 	"github.com/terrace/terrace/plugins"
@@ -50,8 +51,11 @@ func (d *Dispatcher) join() (_ *link.Process, _ *river.Client[*sql.Tx], err erro
 		if err := link.PrepareQueues(d.store); err != nil {
 			return nil, nil, err
 		}
-		// Within the cooldown, River would tell no worker of a second job.
-		config := &river.Config{MaxAttempts: 1, FetchCooldown: river.FetchCooldownMin, Logger: slog.New(slog.DiscardHandler)}
+		config := &river.Config{
+			MaxAttempts: 1, Hooks: []rivertype.Hook{river.HookInsertBeginFunc(makeDue)}, Logger: slog.New(slog.DiscardHandler),
+			// Within the cooldown, River would tell no worker of a second job.
+			FetchCooldown: river.FetchCooldownMin,
+		}
 		if d.queues, err = river.NewClient(riverdatabasesql.New(d.store.DB()), config); err != nil {
 			return nil, nil, err
 		}
@@ -60,6 +64,13 @@ func (d *Dispatcher) join() (_ *link.Process, _ *river.Client[*sql.Tx], err erro
 		d.process, err = link.Join(d.store, "an owner of executions", func(string) {})
 	}
 	return d.process, d.queues, err
+}
+
+// makeDue keeps clocks out of the queue, whose jobs then go in the order of their ids.
+// River would date a job by this machine's clock, and hold it back until the database's had caught up.
+func makeDue(_ context.Context, job *rivertype.JobInsertParams) error {
+	job.ScheduledAt = new(time.Unix(0, 0))
+	return nil
 }
 
 // Close follows the last session's.
