@@ -27,9 +27,9 @@ type WriteError struct {
 
 // isRefusal tells a database that takes no writes from a change that failed for reasons of its own.
 func isRefusal(err error) bool {
-	const lacksResources, systemError, readOnly = "53", "58", "25006"
+	const lacksResources, systemError = "53", "58"
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return strings.HasPrefix(refusal.Code, lacksResources) || strings.HasPrefix(refusal.Code, systemError) || refusal.Code == readOnly
+		return strings.HasPrefix(refusal.Code, lacksResources) || strings.HasPrefix(refusal.Code, systemError)
 	}
 	return isFromSQLite(err) || isUnreachable(err)
 }

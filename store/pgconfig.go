@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const (
@@ -54,6 +52,9 @@ func newPostgres(text string) (*postgres, error) {
 	if p.config, err = pgx.ParseConfig(withQuery(address, query)); err != nil {
 		return nil, fmt.Errorf("the store's URL has a bad setting: %w", reasonOf(err))
 	}
+	// A pooler would refuse it among the settings that a connection starts with.
+	p.namedPath = p.config.RuntimeParams["search_path"]
+	delete(p.config.RuntimeParams, "search_path")
 	p.tune()
 	return p, nil
 }
@@ -89,38 +90,11 @@ func reasonOf(err error) error {
 	return errors.New(text)
 }
 
-// tune has both ends give a silent connection up within the lease.
-func (p *postgres) tune() {
-	const probes = 3
-	probe := max(p.lease/(probes+2), time.Second)
-	silence := probe * (probes + 1)
-	if p.config.ConnectTimeout == 0 {
-		p.config.ConnectTimeout = connectTimeout
-	}
-	dialer := &net.Dialer{
-		Timeout: p.config.ConnectTimeout, Control: limitUnacknowledged(silence),
-		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: probe, Interval: probe, Count: probes},
-	}
-	p.config.DialFunc = dialer.DialContext
-	if p.config.RuntimeParams["application_name"] == "" {
-		p.config.RuntimeParams["application_name"] = "terrace"
-	}
-	p.config.RuntimeParams["client_encoding"] = "UTF8"
-	// These come after the start, at which a pooler refuses all but a few settings.
-	settings := fmt.Sprintf(`SET tcp_keepalives_idle = %[1]d; SET tcp_keepalives_interval = %[1]d; SET tcp_keepalives_count = %d;
-		SET tcp_user_timeout = %d; SET default_transaction_isolation = 'read committed'`, int(probe.Seconds()), probes, silence.Milliseconds())
-	p.config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
-		ctx, cancel := context.WithTimeout(ctx, p.config.ConnectTimeout)
-		defer cancel()
-		return conn.Exec(ctx, settings).Close()
-	}
-}
-
 // String names the database, without the password.
 func (p *postgres) String() string {
 	name := "postgres://" + p.config.User + "@" + net.JoinHostPort(p.config.Host, strconv.Itoa(int(p.config.Port))) + "/" + p.config.Database
-	if schema := p.config.RuntimeParams["search_path"]; schema != "" {
-		name += "?search_path=" + schema
+	if p.namedPath != "" {
+		name += "?search_path=" + p.namedPath
 	}
 	return name
 }

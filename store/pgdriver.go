@@ -4,11 +4,9 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
-	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode/utf8"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -16,7 +14,10 @@ import (
 
 // pgConnector makes pgx take and give the values that SQLite does, and marks
 // the errors that come of a lost connection.
-type pgConnector struct{ driver.Connector }
+type pgConnector struct {
+	driver.Connector
+	patient *atomic.Bool
+}
 
 // outageError is a failure that connecting again may mend.
 type outageError struct{ error }
@@ -32,8 +33,9 @@ func (c pgConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	switch {
 	case !refused:
 		return nil, outageError{lastAttempt(err)}
-	// The server is short of connections, or is starting or stopping.
-	case strings.HasPrefix(refusal.Code, "53"), strings.HasPrefix(refusal.Code, "57"):
+	// The server is short of connections, or is starting or stopping. Once a store has been open, any
+	// refusal may pass: PgBouncer has one code for a wrong password and for a server that is down.
+	case strings.HasPrefix(refusal.Code, "53"), strings.HasPrefix(refusal.Code, "57"), c.patient.Load():
 		return nil, outageError{errors.New(refusal.Message)}
 	}
 	return nil, errors.New(refusal.Message)
@@ -51,6 +53,11 @@ func lastAttempt(err error) error {
 type pgConn struct{ *stdlib.Conn }
 
 func (c pgConn) mark(err error) error {
+	const readOnly = "25006"
+	// A switchover has fenced this server, and the address may lead to another by now.
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == readOnly {
+		_ = c.Close() // it is of no more use either way
+	}
 	if err != nil && c.Conn.Conn().IsClosed() {
 		return outageError{err}
 	}
@@ -128,39 +135,4 @@ func (r *pgRows) Next(into []driver.Value) error {
 	}
 	r.rows[0], r.rows = nil, r.rows[1:]
 	return nil
-}
-
-// escapeMark, a code point that Unicode leaves to programs, comes before the two
-// hexadecimal digits of a byte that PostgreSQL's text cannot hold.
-const escapeMark = "\uFDD0"
-
-func escapeText(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsAny(text, "\x00"+escapeMark) {
-		return text
-	}
-	var escaped []byte
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == 0 || r == utf8.RuneError || strings.HasPrefix(text, escapeMark) {
-			escaped, size = fmt.Appendf(escaped, "%s%02x", escapeMark, text[0]), 1
-		} else {
-			escaped = append(escaped, text[:size]...)
-		}
-		text = text[size:]
-	}
-	return string(escaped)
-}
-
-func unescapeText(text string) string {
-	if !strings.Contains(text, escapeMark) {
-		return text
-	}
-	parts := strings.Split(text, escapeMark)
-	plain := []byte(parts[0])
-	for _, part := range parts[1:] {
-		digits := part[:min(2, len(part))]
-		code, _ := strconv.ParseUint(digits, 16, 8) // only escapeText writes the mark
-		plain = append(append(plain, byte(code)), part[len(digits):]...)
-	}
-	return string(plain)
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"crypto/rand"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
@@ -12,16 +11,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 )
 
-const (
-	// mostWriters leaves connections for the reads that a change makes.
-	mostConnections, mostWriters = 10, 5
-	// idleTime is short because PostgreSQL allows few connections, and each Terraform command has a process that needs one.
-	idleTime      = time.Second
-	retryInterval = 200 * time.Millisecond
-)
+const retryInterval = 200 * time.Millisecond
 
 // postgres is what a store has only on PostgreSQL.
 type postgres struct {
@@ -29,8 +21,9 @@ type postgres struct {
 	config *pgx.ConnConfig
 	lease  time.Duration
 	db     *sql.DB
-	// schema keeps the advisory locks of two stores in one database apart.
-	schema string
+	// namedPath is the URL's search_path. Of that, or of the database's, the store takes the first schema.
+	namedPath, schema string
+	sockets           sockets
 	// receipts holds one for each write that may be under way.
 	receipts chan *receipt
 	// proof and version are the sealed naming key and the format that this process goes by.
@@ -51,33 +44,7 @@ type receipt struct {
 	serial int64
 }
 
-func (p *postgres) openDB() *sql.DB { return sql.OpenDB(pgConnector{stdlib.GetConnector(*p.config)}) }
-
-func (p *postgres) connect() error {
-	p.db = p.openDB()
-	p.db.SetMaxOpenConns(mostConnections)
-	p.db.SetMaxIdleConns(mostConnections)
-	p.db.SetConnMaxIdleTime(idleTime)
-	p.receipts = make(chan *receipt, mostWriters)
-	for range mostWriters {
-		p.receipts <- &receipt{writer: rand.Text()}
-	}
-	var encoding string
-	err := p.retry(func() error {
-		return p.db.QueryRow(`SELECT coalesce(current_schema(), ''), current_setting('server_encoding')`).Scan(&p.schema, &encoding)
-	})
-	switch {
-	case err != nil:
-		return err
-	case p.schema == "":
-		return errors.New("its search_path names no schema that exists and is open to this user; create one with CREATE SCHEMA")
-	case encoding != "UTF8" && encoding != "SQL_ASCII":
-		return fmt.Errorf("the database's encoding is %s, which cannot hold every text; create one with ENCODING 'UTF8'", encoding)
-	}
-	return nil
-}
-
-// key is the advisory lock of a name.
+// key is the advisory lock of a name. Those of two stores in one database differ.
 func (p *postgres) key(name string) int64 {
 	hash := fnv.New64a()
 	fmt.Fprintf(hash, "terrace\x00%s\x00%s", p.schema, name)

@@ -15,6 +15,7 @@ CREATE TABLE store_sessions (
   guest   BOOLEAN NOT NULL,
   seen_at TIMESTAMPTZ NOT NULL,
   lease   INTERVAL NOT NULL,
+  -- Its connection is no sign of life.
   service BOOLEAN NOT NULL
 );
 

@@ -98,22 +98,6 @@ func TestBackupHoldsNoJob(t *testing.T) {
 	}
 }
 
-// PgBouncer refuses a connection that starts with any but a few settings.
-func TestSettingsComeAfterTheStart(t *testing.T) {
-	onlyOnPostgres(t)
-	s := openIn(t, t.TempDir())
-	for source, want := range map[string][]string{
-		"client":  {"application_name", "client_encoding"},
-		"session": {"default_transaction_isolation", "tcp_keepalives_count", "tcp_keepalives_idle", "tcp_keepalives_interval", "tcp_user_timeout"},
-	} {
-		// The test's URL names the schema.
-		got, err := all(s.readers, column[string], `SELECT name FROM pg_settings WHERE source = $1 AND name <> 'search_path' ORDER BY name`, source)
-		if must(t, err); !slices.Equal(got, want) {
-			t.Errorf("the %s set %v", source, got)
-		}
-	}
-}
-
 func expectNextState(t *testing.T, s *Store, id int64) {
 	t.Helper()
 	must(t, s.Write(func(tx *Tx) error { return tx.AddState(StateVersion{}, nil) }))

@@ -21,16 +21,16 @@ import (
 // A guest lives by its lease alone, and connects only to renew it. There is one for
 // each Terraform command, and together they would leave no connection to work with.
 //
-// A service ends with its lease too, connected or not. A proxy or a pooler may keep
-// a dead machine's connection open for hours, and nobody suspends a service to go on later.
+// A service ends with its lease too, connected or not, since nobody suspends one to go on later.
+// So does a process behind a proxy or a pooler, which may keep a dead machine's connection open for hours.
 type session struct {
 	// db has one connection, so that the advisory lock stays with it.
 	db *sql.DB
 	// home tells this home from every other.
-	home           string
-	guest, service bool
-	quit           context.CancelFunc
-	kept           sync.WaitGroup
+	home                    string
+	guest, service, proxied bool
+	quit                    context.CancelFunc
+	kept                    sync.WaitGroup
 
 	joining sync.Mutex // guards db and quit
 
@@ -88,7 +88,7 @@ func (p *postgres) join() error {
 
 func (p *postgres) keep(quit context.Context, db *sql.DB) {
 	var err error
-	for renewed := time.Now(); ; {
+	for renewed, closed := time.Now(), (time.Time{}); ; {
 		pause := p.lease / 10
 		if err != nil || !p.session.guest {
 			pause = min(pause, time.Second)
@@ -108,6 +108,10 @@ func (p *postgres) keep(quit context.Context, db *sql.DB) {
 			p.downSince.Store(nil)
 		} else if time.Since(renewed) > p.lease*3/4 {
 			p.session.loseLocks(false)
+			if time.Since(closed) > p.lease {
+				closed = time.Now()
+				p.sockets.closeAll() // or a write that waits for its answer might never fail
+			}
 		}
 	}
 }
@@ -126,7 +130,7 @@ func (p *postgres) renew(ctx context.Context, db *sql.DB) error {
 		s.loseLocks(true)
 		err = db.QueryRowContext(ctx, `
 			INSERT INTO store_sessions (home, guest, seen_at, lease, service) VALUES ($1, $2, clock_timestamp(), make_interval(secs => $3), $4)
-			RETURNING id, `+holdPresence, s.home, s.guest, p.lease.Seconds(), s.service).Scan(&id, &locked)
+			RETURNING id, `+holdPresence, s.home, s.guest, p.lease.Seconds(), s.service || s.proxied).Scan(&id, &locked)
 	}
 	if err != nil {
 		return err

@@ -17,6 +17,10 @@ type wire struct {
 	next atomic.Pointer[cut]
 	// down has every connection dropped as soon as it is used.
 	down atomic.Bool
+	// clinging keeps a client's connection open after the server's has gone, as a proxy does whose server has vanished.
+	clinging atomic.Bool
+	// mute passes nothing on, and closes nothing.
+	mute atomic.Bool
 }
 
 // cut breaks the first connection that sends a text: before the server has it, or before its answer comes back.
@@ -37,6 +41,7 @@ func tap(t *testing.T, place *Place) *wire {
 	var carrying sync.WaitGroup
 	carrying.Go(func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			defer client.Close()
 			carrying.Go(func() { w.carry(client, address) })
 		}
 	})
@@ -56,12 +61,17 @@ func (w *wire) carry(client net.Conn, address string) {
 	defer database.Close()
 	go func() {
 		_, _ = io.Copy(client, database) // it ends with either connection
-		client.Close()
+		if !w.clinging.Load() {
+			client.Close()
+		}
 	}()
-	for buffer := make([]byte, 1<<16); err == nil; {
+	for buffer := make([]byte, 1<<16); err == nil || w.clinging.Load(); {
 		size, readErr := client.Read(buffer)
 		if readErr != nil || w.down.Load() {
 			return
+		}
+		if w.mute.Load() {
+			continue
 		}
 		if c := w.next.Load(); c != nil && bytes.Contains(buffer[:size], []byte(c.before+c.after+"\x00")) && w.next.CompareAndSwap(c, nil) {
 			if client.Close(); c.before != "" {

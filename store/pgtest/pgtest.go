@@ -103,6 +103,12 @@ func (s *Server) Start() error {
 	return nil
 }
 
+// Demote starts the server again as a standby, which takes no writes until "SELECT pg_promote()".
+func (s *Server) Demote() error {
+	s.Stop()
+	return errors.Join(os.WriteFile(filepath.Join(s.dir, "data", "standby.signal"), nil, 0o600), s.Start())
+}
+
 // Stop shuts the server down in order, if it runs.
 func (s *Server) Stop() { s.end(syscall.SIGINT) }
 
