@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -27,11 +28,21 @@ type WriteError struct {
 
 // isRefusal tells a database that takes no writes from a change that failed for reasons of its own.
 func isRefusal(err error) bool {
-	const lacksResources, systemError = "53", "58"
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return strings.HasPrefix(refusal.Code, lacksResources) || strings.HasPrefix(refusal.Code, systemError)
-	}
-	return isFromSQLite(err) || isUnreachable(err)
+	return hasState(err, lacksResources, systemError) || isFromSQLite(err) || isUnreachable(err)
+}
+
+// PostgreSQL's SQLSTATE codes, and classes of them.
+const (
+	readOnly       = "25006"
+	deadlock       = "40P01"
+	lacksResources = "53"
+	startsOrStops  = "57"
+	systemError    = "58"
+)
+
+func hasState(err error, states ...string) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.ContainsFunc(states, func(state string) bool { return strings.HasPrefix(refusal.Code, state) })
 }
 
 func isUnreachable(err error) bool {

@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"crypto/tls"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"sync/atomic"
@@ -29,33 +31,34 @@ func (c pgConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err == nil {
 		return pgConn{conn.(*stdlib.Conn)}, nil
 	}
-	refusal, refused := errors.AsType[*pgconn.PgError](err)
-	switch {
-	case !refused:
-		return nil, outageError{lastAttempt(err)}
-	// The server is short of connections, or is starting or stopping. Once a store has been open, any
-	// refusal may pass: PgBouncer has one code for a wrong password and for a server that is down.
-	case strings.HasPrefix(refusal.Code, "53"), strings.HasPrefix(refusal.Code, "57"), c.patient.Load():
-		return nil, outageError{errors.New(refusal.Message)}
+	// Once a store has been open, any refusal may pass: PgBouncer has one code for a wrong password and for a server that is down.
+	passing, err := whyNotConnected(err)
+	if passing || c.patient.Load() {
+		return nil, outageError{err}
 	}
-	return nil, errors.New(refusal.Message)
+	return nil, err
 }
 
-// lastAttempt shortens pgx's list of every address that it tried, with and without TLS.
-func lastAttempt(err error) error {
+// whyNotConnected shortens pgx's list of every address that it tried, with and without TLS.
+func whyNotConnected(err error) (passing bool, reason error) {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return hasState(err, lacksResources, startsOrStops), errors.New(refusal.Message)
+	}
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return false, fmt.Errorf("%w; check the host's name, and sslrootcert", untrusted)
+	}
 	if failure, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		text := failure.Unwrap().Error()
-		return errors.New(text[strings.LastIndex(text, "\n")+1:])
+		return true, errors.New(text[strings.LastIndex(text, "\n")+1:])
 	}
-	return err
+	return true, err
 }
 
 type pgConn struct{ *stdlib.Conn }
 
 func (c pgConn) mark(err error) error {
-	const readOnly = "25006"
 	// A switchover has fenced this server, and the address may lead to another by now.
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == readOnly {
+	if hasState(err, readOnly) {
 		_ = c.Close() // it is of no more use either way
 	}
 	if err != nil && c.Conn.Conn().IsClosed() {

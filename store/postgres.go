@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const retryInterval = 200 * time.Millisecond
@@ -54,11 +53,10 @@ func (p *postgres) key(name string) int64 {
 // retry repeats an attempt that lost a deadlock or met an outage. All callers
 // count from the outage's start, so that each does not wait its own full time.
 func (p *postgres) retry(attempt func() error) error {
-	const deadlock = "40P01"
 	patience := 2*p.lease + 10*time.Second
 	for started := time.Now(); ; time.Sleep(retryInterval) {
 		err := attempt()
-		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == deadlock && time.Since(started) < patience {
+		if hasState(err, deadlock) && time.Since(started) < patience {
 			continue
 		}
 		if _, lost := errors.AsType[outageError](err); !lost && !errors.Is(err, driver.ErrBadConn) {
