@@ -92,3 +92,9 @@ func (s *Store) InstanceSummaries(deploymentID string) ([]Instance, error) {
 	return all(s.readers, scan,
 		instanceSummary+` FROM instances WHERE `+matching("deployment_id", deploymentID)+` ORDER BY node_id, id`, deploymentID)
 }
+
+// InstanceSlots lists a deployment's instances with only their ids, nodes and slots, and decrypts nothing.
+func (s *Store) InstanceSlots(deploymentID string) ([]Instance, error) {
+	scan := func(rows *sql.Rows, i *Instance) error { return rows.Scan(&i.ID, &i.NodeID, &i.Slot) }
+	return all(s.readers, scan, `SELECT id, node_id, slot FROM instances WHERE deployment_id = $1 ORDER BY id`, deploymentID)
+}

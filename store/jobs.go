@@ -103,11 +103,7 @@ func (s *Store) Messages(id, reader string, after int64) ([]JobMessage, error) {
 
 // CheckJob fails unless a job is still in the store, and keeps it there until the transaction ends.
 func (t *Tx) CheckJob(id string) error {
-	found, err := all(t.sql, column[int], `SELECT 1 FROM jobs WHERE id = $1 FOR KEY SHARE`, id)
-	if err == nil && len(found) == 0 {
-		return ErrJobEnded
-	}
-	return err
+	return t.pin("jobs", "id", id, ErrJobEnded)
 }
 
 // DisownJob takes a job from an owner whose run is over.
@@ -121,10 +117,4 @@ func (s *Store) DeleteJob(id string) error {
 	return s.writeJob(id, func(t *Tx) error {
 		return t.exec(`WITH job AS (DELETE FROM jobs WHERE id = $1 RETURNING ticket) DELETE FROM river_job WHERE id IN (SELECT ticket FROM job)`, id)
 	})
-}
-
-// InstanceSlots lists a deployment's instances with only their ids, nodes and slots, and decrypts nothing.
-func (s *Store) InstanceSlots(deploymentID string) ([]Instance, error) {
-	scan := func(rows *sql.Rows, i *Instance) error { return rows.Scan(&i.ID, &i.NodeID, &i.Slot) }
-	return all(s.readers, scan, `SELECT id, node_id, slot FROM instances WHERE deployment_id = $1 ORDER BY id`, deploymentID)
 }

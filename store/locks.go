@@ -146,11 +146,7 @@ var ErrLockLost = errors.New("this process was out of touch with the store for t
 
 // Under makes the transaction fail unless a lock is still this process's, and keeps it so until the end.
 func (t *Tx) Under(l *Lock) error {
-	found, err := all(t.sql, column[int], `SELECT 1 FROM store_locks WHERE token = $1 FOR KEY SHARE`, l.token)
-	if err == nil && len(found) == 0 {
-		return ErrLockLost
-	}
-	return err
+	return t.pin("store_locks", "token", l.token, ErrLockLost)
 }
 
 // Release frees the lock: now, or else as soon as the store can be reached.

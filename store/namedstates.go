@@ -51,11 +51,7 @@ func (t *Tx) NewestNamedState(name string) ([]byte, error) {
 }
 
 func (s *Store) newestNamedState(db querier, name string) ([]byte, error) {
-	found, err := all(db, s.scanSealedBytes, `SELECT sealed_data FROM named_states WHERE name = $1 ORDER BY id DESC LIMIT 1`, name)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return found[0], nil
+	return firstOrZero(db, s.scanSealedBytes, `SELECT sealed_data FROM named_states WHERE name = $1 ORDER BY id DESC LIMIT 1`, name)
 }
 
 // AddNamedState makes a state its name's newest.

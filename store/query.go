@@ -110,6 +110,24 @@ func one[T any](db querier, missing *NotFoundError, scan func(*sql.Rows, *T) err
 	return found[0], nil
 }
 
+// firstOrZero reads the first row of a query, if it has one.
+func firstOrZero[T any](db querier, scan func(*sql.Rows, *T) error, query string, args ...any) (first T, err error) {
+	found, err := all(db, scan, query, args...)
+	if len(found) > 0 {
+		first = found[0]
+	}
+	return first, err
+}
+
+// pin keeps a shared store's row from being deleted until the transaction ends, or fails with gone.
+func (t *Tx) pin(table, key, text string, gone error) error {
+	found, err := all(t.sql, column[int], `SELECT 1 FROM `+table+` WHERE `+key+` = $1 FOR KEY SHARE`, text)
+	if err == nil && len(found) == 0 {
+		return gone
+	}
+	return err
+}
+
 // column scans a row of one plain column.
 func column[T string | int | int64 | []byte](rows *sql.Rows, into *T) error { return rows.Scan(into) }
 

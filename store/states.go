@@ -43,12 +43,7 @@ func (s *Store) stateData(db querier, id int64) ([]byte, error) {
 
 // NewestState returns the content of an instance's newest state, or nil.
 func (s *Store) NewestState(instanceID string) ([]byte, error) {
-	found, err := all(s.readers, s.scanSealedBytes,
-		`SELECT sealed_data FROM states WHERE instance_id = $1 ORDER BY id DESC LIMIT 1`, instanceID)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return found[0], nil
+	return firstOrZero(s.readers, s.scanSealedBytes, `SELECT sealed_data FROM states WHERE instance_id = $1 ORDER BY id DESC LIMIT 1`, instanceID)
 }
 
 // NewestState returns an instance's newest state, with nil content if there is none.
