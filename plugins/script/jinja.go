@@ -5,7 +5,7 @@ import (
 	"github.com/nikolalohinski/gonja/v2/exec"
 )
 
-// jinjaEnvironment is the library's own, taught to use maps that keep their order.
+// jinjaEnvironment is the library's own, taught to use maps that keep their order, and with its faulty filters replaced.
 func jinjaEnvironment() *exec.Environment {
 	// The library's methods that change a map change only a copy, so they are left out.
 	get, _ := builtins.Methods.Dict.Get("get")
@@ -18,7 +18,9 @@ func jinjaEnvironment() *exec.Environment {
 		"items":  listing(pair),
 	})
 	filters := exec.NewFilterSet(map[string]exec.FilterFunction{}).Update(builtins.Filters)
-	filters.Update(exec.NewFilterSet(map[string]exec.FilterFunction{"items": itemsFilter, "dictsort": dictsortFilter}))
+	filters.Update(exec.NewFilterSet(map[string]exec.FilterFunction{
+		"items": itemsFilter, "dictsort": dictsortFilter, "format": formatFilter, "reverse": reverseFilter, "int": intFilter,
+	}))
 	return &exec.Environment{
 		Context: exec.EmptyContext().Update(builtins.GlobalFunctions),
 		Filters: filters, Tests: builtins.Tests, ControlStructures: builtins.ControlStructures, Methods: methods,
@@ -40,20 +42,4 @@ func inOrder(dict *exec.Value, pick func(key, item any) any) []any {
 		return true
 	}, func() {})
 	return picked
-}
-
-func itemsFilter(e *exec.Evaluator, in *exec.Value, args *exec.VarArgs) *exec.Value {
-	if in.IsDict() {
-		return exec.AsValue(inOrder(in, pair))
-	}
-	original, _ := builtins.Filters.Get("items")
-	return original(e, in, args)
-}
-
-func dictsortFilter(e *exec.Evaluator, in *exec.Value, args *exec.VarArgs) *exec.Value {
-	if in.IsDict() {
-		in = exec.AsValue(in.ToGoSimpleType(false))
-	}
-	original, _ := builtins.Filters.Get("dictsort")
-	return original(e, in, args)
 }
