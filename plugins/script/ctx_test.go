@@ -146,13 +146,16 @@ func TestMapsInTemplates(t *testing.T) {
 		ctx get-resource-and-render t '@{"template_variables": {"m": {"z": 1, "a": {}}}}'`, "").printed("az za za [1, {}] True empty")
 }
 
-func TestFiltersAgreeWithJinja(t *testing.T) {
+func TestFiltersAndMethodsAgreeWithJinja(t *testing.T) {
 	b := newBench(t, map[string]string{
 		"t": "{{ '%s:%s %05d %.2f %x %% %-5s|%d'|format('h', 80, 80, 80, 80, true, 1.5) }} {{ '%(a)s'|format(a=[1]) }} " +
 			"{{ [3, 1, 2]|reverse|list }} {{ 'abc'|reverse }} {{ []|reverse|length }} {{ true|int }}{{ false|int }}{{ '7'|int }}",
+		"methods": "{{ 'a=b=c'.split('=', 1) }} {{ 'a=b=c'.rsplit('=', 1) }} {{ 'a=b'.split('=', 0) }} {{ 'a=b=c'.split('=') }} " +
+			"{{ 'a=b=c'.count('=') }} {{ 'a'.upper() }} {{ true|float }} {{ ' a  b'.split()|join('+') }}",
 		"few": "{{ '%s %s'|format(1) }}", "many": "{{ '%s'|format(1, 2) }}", "unfit": "{{ '%d'|format('a') }}",
 	})
 	b.run("#!/bin/sh\nctx get-resource-and-render t", "").printed("h:80 00080 80.00 50 % True |1 [1] [2, 1, 3] cba 0 107")
+	b.run("#!/bin/sh\nctx get-resource-and-render methods", "").printed("['a', 'b=c'] ['a=b', 'c'] ['a=b'] ['a', 'b', 'c'] 2 A 1.0 a+b")
 	for name, want := range map[string]string{"few": "%s has no argument", "many": "too many arguments", "unfit": "%d cannot take"} {
 		b.run("#!/bin/sh\nctx get-resource-and-render "+name, "").failed("plain", want)
 	}

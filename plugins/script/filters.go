@@ -43,13 +43,15 @@ func reverseFilter(e *exec.Evaluator, in *exec.Value, args *exec.VarArgs) *exec.
 	return exec.AsValue(items)
 }
 
-// intFilter replaces one that makes 0 of true.
-func intFilter(e *exec.Evaluator, in *exec.Value, args *exec.VarArgs) *exec.Value {
-	if in.IsBool() && in.Bool() {
-		return exec.AsValue(1)
+// numberFilter replaces int or float, which make 0 of true.
+func numberFilter(name string) exec.FilterFunction {
+	original, _ := builtins.Filters.Get(name)
+	return func(e *exec.Evaluator, in *exec.Value, args *exec.VarArgs) *exec.Value {
+		if in.IsBool() && in.Bool() {
+			in = exec.AsValue(1)
+		}
+		return original(e, in, args)
 	}
-	original, _ := builtins.Filters.Get("int")
-	return original(e, in, args)
 }
 
 // placeholder is one of Python's: an optional name, the flags and width, and the verb.
