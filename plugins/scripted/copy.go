@@ -22,6 +22,9 @@ import (
 type treeCopy struct {
 	dir   string
 	files map[string]copiedFile
+	// touched holds the outermost entries that scripts have added or changed, if surveyed is set.
+	touched  []string
+	surveyed bool
 }
 
 type copiedFile struct {
@@ -35,48 +38,85 @@ type stamp struct {
 	changed int64
 }
 
-func (c *treeCopy) stat(name string) (unix.Stat_t, stamp, error) {
+func stampOf(stat *unix.Stat_t) stamp { return stamp{stat.Ino, stat.Ctim.Nano()} }
+
+func (c *treeCopy) stamp(name string) (stamp, error) {
 	var stat unix.Stat_t
 	err := unix.Lstat(filepath.Join(c.dir, name), &stat)
-	return stat, stamp{stat.Ino, stat.Ctim.Nano()}, err
+	return stampOf(&stat), err
 }
 
 func (c *treeCopy) note(file source.File) error {
-	_, now, err := c.stat(file.Path)
+	now, err := c.stamp(file.Path)
 	c.files[file.Path] = copiedFile{file, now}
 	return err
 }
 
-// intact reports whether an entry is as it was written. For a directory, that says nothing of what it holds.
-func (c *treeCopy) intact(name string) bool {
-	file, known := c.files[name]
-	if !known {
+// intact reports whether the file, which is in dir, is as it was written. For a directory, that says nothing of what it holds.
+func (f copiedFile) intact(dir *os.File) bool {
+	var stat unix.Stat_t
+	if unix.Fstatat(int(dir.Fd()), path.Base(f.Path), &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
 		return false
 	}
-	stat, now, err := c.stat(name)
-	if file.Mode.IsDir() {
-		return err == nil && fs.FileMode(stat.Mode) == unix.S_IFDIR|file.Mode.Perm()
+	if f.Mode.IsDir() {
+		return fs.FileMode(stat.Mode) == unix.S_IFDIR|f.Mode.Perm()
 	}
-	return err == nil && now == file.stamp
+	return stampOf(&stat) == f.stamp
+}
+
+// survey finds what is touched, and leaves only what is intact in files. It is the one step that looks at every file.
+func (c *treeCopy) survey() error {
+	if c.surveyed {
+		return nil
+	}
+	written := c.files
+	c.files, c.touched = make(map[string]copiedFile, len(written)), nil
+	for queue := []string{"."}; len(queue) > 0; queue = queue[1:] {
+		dir, err := os.Open(filepath.Join(c.dir, queue[0]))
+		if err != nil {
+			return err
+		}
+		names, err := dir.Readdirnames(0)
+		for _, name := range names {
+			name = path.Join(queue[0], name)
+			if file, known := written[name]; !known || !file.intact(dir) {
+				c.touched = append(c.touched, name)
+			} else if c.files[name] = file; file.Mode.IsDir() {
+				queue = append(queue, name)
+			}
+		}
+		if err := errors.Join(err, dir.Close()); err != nil {
+			return err
+		}
+	}
+	c.surveyed = true
+	return nil
+}
+
+// scanTouched lists what is touched, with the directories that lead to it.
+func (c *treeCopy) scanTouched() (source.Tree, error) {
+	if err := c.survey(); err != nil {
+		return source.Tree{}, err
+	}
+	leading := map[string]bool{}
+	for _, name := range c.touched {
+		for ; name != "."; name = path.Dir(name) {
+			leading[name] = true
+		}
+	}
+	return source.Scan(c.dir, source.ScanOptions{ExactModes: true, Skip: func(name string, _ fs.DirEntry) bool {
+		_, intact := c.files[name]
+		return intact && !leading[name]
+	}})
 }
 
 // sweep removes whatever scripts have added or touched.
 func (c *treeCopy) sweep() error {
-	kept := make(map[string]copiedFile, len(c.files))
-	err := fs.WalkDir(os.DirFS(c.dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
-			return err
-		}
-		if c.intact(name) {
-			kept[name] = c.files[name]
-			return nil
-		}
-		if err := source.RemoveAll(filepath.Join(c.dir, name)); err != nil || !entry.IsDir() {
-			return err
-		}
-		return fs.SkipDir
-	})
-	c.files = kept
+	err := c.survey()
+	for _, name := range c.touched {
+		err = errors.Join(err, source.RemoveAll(filepath.Join(c.dir, name)))
+	}
+	c.touched = nil
 	return err
 }
 
@@ -119,7 +159,7 @@ func (c *treeCopy) outlastStamps() error {
 	}
 	for waited := 0; ; waited++ {
 		touchErr := os.Chmod(c.dir, 0o700)
-		_, now, err := c.stat(".")
+		now, err := c.stamp(".")
 		if err = errors.Join(touchErr, err); err != nil || now.changed > latest {
 			return err
 		}

@@ -121,3 +121,28 @@ func TestADaemonCannotWriteInASpare(t *testing.T) {
 		t.Errorf("there are %d spares", len(pool.idle))
 	}
 }
+
+func TestEachScriptsChangesAreFound(t *testing.T) {
+	blobs, deployment := &countingBlobs{content: map[string][]byte{}}, t.TempDir()
+	tree, pool := blobs.treeOf(t, "mkdir -p d/e f g; touch a d/b d/e/c f/c g/c"), newSpares(deployment)
+	w := newWorkdir(deployment, "node")
+	must(t, w.open(t.Context(), nil))
+	for _, c := range []struct{ script, want string }{
+		{"true", ""},
+		{"echo 1 > d/e/c; mkdir -p h/i; touch h/i/j", " d d/e d/e/c h h/i h/i/j"},
+		{"echo 1 > a; chmod 700 f; rm -r h g/c", " a d d/e d/e/c f f/c"},
+	} {
+		must(t, w.lay(t.Context(), pool, blobs, tree.ID(), tree, written{}))
+		shell(t, w.dir, c.script)
+		found, err := w.scanTouched()
+		must(t, err)
+		got := ""
+		for _, file := range found.Files {
+			got += " " + file.Path
+		}
+		if got != c.want {
+			t.Errorf("after %q: found %q, want %q", c.script, got, c.want)
+		}
+	}
+	must(t, w.close(pool))
+}

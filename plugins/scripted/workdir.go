@@ -59,6 +59,8 @@ func (w *workdir) open(ctx context.Context, warn func(string)) (err error) {
 
 // lay writes a tree, and over it the files that earlier scripts wrote.
 func (w *workdir) lay(ctx context.Context, from *spares, blobs plugins.Blobs, id string, tree source.Tree, earlier written) error {
+	// A script is about to run here.
+	defer func() { w.surveyed = false }()
 	if w.laid == id {
 		return nil
 	}
@@ -98,8 +100,7 @@ func (w *workdir) collect(keeper plugins.Keeper, tree source.Tree, r *record) er
 }
 
 func (w *workdir) storeGenerated(blobs plugins.Blobs, tree source.Tree, r *record) error {
-	untouched := func(name string, entry fs.DirEntry) bool { return !entry.IsDir() && w.intact(name) }
-	found, err := source.Scan(w.dir, source.ScanOptions{ExactModes: true, Skip: untouched})
+	found, err := w.scanTouched()
 	overwritten := map[string]string{}
 	generated := found.Filter(func(file source.File) bool {
 		given, had := tree.Lookup(file.Path)
