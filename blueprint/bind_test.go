@@ -179,3 +179,9 @@ func TestNoConstraintIsPassedOver(t *testing.T) {
 	_, err = blueprint.Parse(sourceOf(cloudify + "inputs: {key: {constraints: [{name_pattern: {begins: a}}]}}"))
 	refused(t, err, "name_pattern takes only the keys contains, ends_with")
 }
+
+func TestAPairIsNeverOctal(t *testing.T) {
+	b := parse(t, terrace+"inputs: {n: {type: integer}}")
+	_, err := b.Bind(must(b.ConvertInputs(blueprint.Given{Values: yaml(t, "n: '010'"), Pairs: []string{"n"}}))(t))
+	refused(t, err, `input "n" must be of type integer, not a string`)
+}

@@ -88,7 +88,7 @@ func convertPair(text value.Value, typeName string, d *declaration) value.Value 
 
 func isBracketed(text value.Value) bool { return text.Text()[0] == '[' || text.Text()[0] == '{' }
 
-// readYAML returns text itself unless it is valid YAML.
+// readYAML returns text itself unless it is valid YAML. Nor does it make 8 of 010, or 750 of 12:30.
 func readYAML(text value.Value) value.Value {
 	if v, err := value.ParseJSON([]byte(text.Text())); err == nil {
 		return v
@@ -98,7 +98,7 @@ func readYAML(text value.Value) value.Value {
 		return text
 	}
 	doc, err := yamltree.Parse("", clean)
-	if err != nil {
+	if err != nil || doc.Root.Kind() == value.KindInt && len(doc.Surprises) > 0 {
 		return text
 	}
 	return doc.Root.Value
