@@ -25,7 +25,6 @@ import (
 const (
 	pendingFile = "pending.json"
 	journalFile = "journal"
-	rescuedDir  = ".rescued"
 	leastRoom   = 4 << 20
 
 	// Terraform empties the state before each write, so a look often finds it torn and must come again soon.
@@ -227,7 +226,7 @@ func (d Dir) takeState(open OpenKeeper, p *Pending) (whole bool, refusal, err er
 	if !errors.Is(err, plugins.ErrTornState) && !errors.Is(err, plugins.ErrStaleState) {
 		return err == nil, nil, err
 	}
-	rescued := d.beside(rescuedDir) + time.Now().UTC().Format("-20060102-150405.000") + ".tfstate"
+	rescued := d.beside(plugins.RescueDir) + time.Now().UTC().Format("-20060102-150405.000") + ".tfstate"
 	refusal = fmt.Errorf("the state that Terraform left was not saved: %w; it is now at %s, "+
 		"and `terrace state push --force` would put it in place of the stored one", err, rescued)
 	return false, refusal, errors.Join(os.MkdirAll(filepath.Dir(rescued), 0o700), os.Rename(p.State, rescued))
