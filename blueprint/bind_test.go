@@ -168,14 +168,13 @@ node_templates:
 	same(t, reading("{get_input: peer}"), "<nil>")
 }
 
-func TestNoConstraintIsPassedOver(t *testing.T) {
+func TestNamePatterns(t *testing.T) {
 	b := parse(t, cloudify+`inputs:
   key: {type: secret_key, default: dev_db_key, constraints: [{name_pattern: {starts_with: dev_, contains: db, ends_with: key}}]}
-  parent: {type: deployment_id, required: false, constraints: [{labels: [{stage: dev}]}]}
 `)
 	must(b.Bind(value.Null()))(t)
-	_, err := b.Bind(yaml(t, "{key: prod_db_key, parent: prod}"))
-	refused(t, err, `input "key" breaks the constraint name_pattern`, `input "parent" has the constraint labels, which terrace cannot check`)
+	_, err := b.Bind(yaml(t, "{key: prod_db_key}"))
+	refused(t, err, `input "key" breaks the constraint name_pattern`)
 	_, err = blueprint.Parse(sourceOf(cloudify + "inputs: {key: {constraints: [{name_pattern: {begins: a}}]}}"))
 	refused(t, err, "name_pattern takes only the keys contains, ends_with")
 }

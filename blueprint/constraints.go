@@ -25,8 +25,8 @@ type constraint struct {
 	operator string
 	argument Term
 	message  string
-	// uncheckable marks one that is about what only a Cloudify manager knows of the object that the value names.
-	uncheckable bool
+	// aboutObject marks one that is about the object that the value names; see [Mention].
+	aboutObject bool
 }
 
 func (p *parser) constraints(list item, typeName string) []constraint {
@@ -42,27 +42,11 @@ func (p *parser) constraints(list item, typeName string) []constraint {
 			p.fail(body.Pos, err)
 			continue
 		}
-		if c.uncheckable = isUncheckable(c.operator, typeName); c.uncheckable {
-			p.add(SeverityWarning, c.pos, "terrace cannot check the constraint "+c.operator+", so it refuses every value", uncheckableHint)
-		}
+		c.aboutObject = isAboutObject(c.operator, typeName)
 		p.checkLater(c.argument, site{near: body.Pos})
 		constraints = append(constraints, c)
 	}
 	return constraints
-}
-
-const uncheckableHint = "remove it, or use valid_values or pattern"
-
-func isUncheckable(operator, typeName string) bool {
-	// Of these two types, name_pattern is not about the value, but a display name and a capability's name.
-	return slices.Contains([]string{"filter_id", "labels", "tenants", "deployment_id"}, operator) ||
-		operator == "name_pattern" && (typeName == "deployment_id" || typeName == "capability_value")
-}
-
-// nameTests are the keys of name_pattern.
-var nameTests = map[string]func(name, text string) bool{
-	"contains": strings.Contains, "starts_with": strings.HasPrefix, "ends_with": strings.HasSuffix,
-	"equals_to": func(name, text string) bool { return name == text },
 }
 
 func (c constraint) checkArgument() error {
@@ -142,7 +126,7 @@ func (f *filler) constrain(t Term, d *declaration, fold func(Term) Term) {
 
 func (c constraint) check(subject string, v value.Value) error {
 	argument := c.argument.raw
-	if c.uncheckable || c.argument.isDynamic() || argument.HasUnknown() {
+	if c.aboutObject || c.argument.isDynamic() || argument.HasUnknown() {
 		return nil
 	}
 	if err := c.checkArgument(); err != nil {
@@ -189,13 +173,7 @@ func (c constraint) holds(v value.Value) (bool, error) {
 	case "pattern":
 		return matches(argument.Text(), v)
 	}
-	// What remains is name_pattern.
-	for key, text := range argument.Entries() {
-		if test := nameTests[key]; test == nil || !test(v.Text(), text.Text()) {
-			return false, nil
-		}
-	}
-	return true, nil
+	return FitsNamePattern(v.Text(), argument), nil
 }
 
 func same(a, b value.Value) bool { return a.Equal(b) || compares(a, b, 0) }

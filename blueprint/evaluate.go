@@ -15,6 +15,8 @@ type Scope struct {
 	Self, Source, Target *Instance
 	// Parameters are a workflow's, for its steps.
 	Parameters value.Value
+	// Settled names those of them that have been evaluated, and so are data whatever they look like.
+	Settled []string
 }
 
 // Runtime is a deployment as functions see it.
@@ -50,7 +52,7 @@ func (b *Bound) Evaluate(t Term, at Scope, rt Runtime) (value.Value, error) {
 		return t.raw, nil
 	}
 	e := b.evaluator(b.roster)
-	e.runtime, e.parameters = rt, at.Parameters
+	e.runtime, e.parameters, e.settled = rt, at.Parameters, at.Settled
 	result := e.evaluate(t, scope{self: endOf(at.Self), source: endOf(at.Source), target: endOf(at.Target)})
 	return result.Static(), e.err()
 }
@@ -111,6 +113,7 @@ type evaluator struct {
 	bound      *Bound
 	runtime    Runtime
 	parameters value.Value
+	settled    []string
 
 	// probing gives deployment.id some value, so that readOwnName can tell whether a value is made from its node's id.
 	probing, readOwnName bool

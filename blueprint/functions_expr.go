@@ -2,6 +2,7 @@ package blueprint
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -47,7 +48,11 @@ func (e *evaluator) expression(c *call, s scope) (Term, error) {
 func (e *evaluator) parameter(path []string, s scope) (value.Value, error) {
 	var members []member
 	for name, v := range e.parameters.Entries() {
-		if len(path) == 0 || name == path[0] {
+		switch {
+		case len(path) > 0 && name != path[0]:
+		case slices.Contains(e.settled, name):
+			members = append(members, member{key: name, term: constant(Pos{}, v)})
+		default:
 			members = append(members, member{key: name, term: e.blueprint.TermOf(v)})
 		}
 	}

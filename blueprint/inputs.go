@@ -134,11 +134,6 @@ func constrain(what string, declared []*Parameter, members []member, e *evaluato
 			continue
 		}
 		f := filler{reporter: e.reporter, subject: subject(what, d.name), near: d.pos}
-		for _, c := range d.constraints {
-			if c.uncheckable {
-				e.errorf(c.pos, uncheckableHint, "%s has the constraint %s, which terrace cannot check", f.subject, c.operator)
-			}
-		}
 		f.constrain(t, d, func(argument Term) Term {
 			if argument = e.evaluate(argument, scope{}); argument.isDynamic() {
 				e.errorf(argument.pos, "use a plain value or an input", "a constraint must be known when the deployment is created")

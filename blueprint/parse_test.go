@@ -121,10 +121,10 @@ func TestTextThatYAMLWouldChangeIsPointedOut(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	b := parse(t, cloudify+`inputs: {d: {type: deployment_id, constraints: [{tenants: [t]}]}}
+	b := parse(t, cloudify+`inputs: {d: {type: deployment_id}}
 outputs: {o: {value: [{get_inputs: d}, {get_attrbute: [a, b]}, {get_output: [a, b]}, {get_state: 1}, {expr: x}, {strings: 1}]}}`)
-	refused(t, b.Warnings, "cannot check the constraint tenants", `did you mean "get_input"?`, `did you mean "get_attribute"?`, "get_output is no function of cloudify_dsl_1_5")
-	same(t, len(b.Warnings), "4")
+	refused(t, b.Warnings, `did you mean "get_input"?`, `did you mean "get_attribute"?`, "get_output is no function of cloudify_dsl_1_5")
+	same(t, len(b.Warnings), "3")
 }
 
 func TestAPartlyReadBlueprintCanBeCheckedFurther(t *testing.T) {

@@ -33,6 +33,9 @@ func (e *Engine) check(d *deploy.Deployment, call Invocation) (request, error) {
 		return request{}, err
 	}
 	parameters, err := d.Definition.Bound.Parameters(declared, call.Parameters, call.AllowCustom)
+	if err == nil {
+		err = e.catalog.CheckMentions(d.Definition, declared.Parameters, parameters)
+	}
 	if err != nil {
 		return request{}, err
 	}

@@ -117,12 +117,26 @@ func (e *Engine) point(a aim) (shift, error) {
 	if s.warnings, err = e.catalog.Check(next); err != nil {
 		return s, err
 	}
+	if err := e.catalog.CheckMentions(next, next.Revision.Blueprint.Inputs, newInputs(s.before, next)); err != nil {
+		return s, err
+	}
 	d.Labels = append(d.Labels, a.Labels...)
 	if next != s.before {
 		err = d.Retarget(next)
 		s.warnings = append(s.warnings, e.scheduleWarnings(s)...)
 	}
 	return s, err
+}
+
+// newInputs leaves out the inputs that were accepted before: what they name may have changed since.
+func newInputs(before, next *deploy.Definition) value.Value {
+	inputs := next.Bound.Inputs
+	for name, given := range next.Bound.Inputs.Entries() {
+		if before != nil && before.Bound.Inputs.Get(name).Equal(given) {
+			inputs = inputs.Without(name)
+		}
+	}
+	return inputs
 }
 
 // define returns before itself if the aim changes nothing.

@@ -37,7 +37,7 @@ data_types:
         type: string
         required: false
       passphrase:
-        description: Has no effect but a warning.
+        description: Refused, since the key would not be encrypted with it.
         type: string
         required: false
       unvalidated:

@@ -22,7 +22,9 @@ type Scope struct {
 	// Definition is the term's own; nil means the deployment's.
 	Definition           *Definition
 	Self, Source, Target *View
-	Parameters           value.Value
+	// Parameters and Settled are those of [blueprint.Scope].
+	Parameters value.Value
+	Settled    []string
 	// Runtime, if set, stands in for instances' stored runtime properties.
 	Runtime func(*Instance) value.Value
 	// RecordReads makes a capability that is read count as a dependency.
@@ -41,7 +43,7 @@ func (d *Deployment) Evaluate(term blueprint.Term, scope Scope) (value.Value, er
 	if scope.Definition == nil {
 		scope.Definition = d.Definition
 	}
-	at := blueprint.Scope{Self: place(scope.Self), Source: place(scope.Source), Target: place(scope.Target), Parameters: scope.Parameters}
+	at := blueprint.Scope{Self: place(scope.Self), Source: place(scope.Source), Target: place(scope.Target), Parameters: scope.Parameters, Settled: scope.Settled}
 	return scope.Definition.Bound.Evaluate(term, at, world{d, scope})
 }
 

@@ -98,7 +98,7 @@ func (f *flow) operate(phase string, selected deploy.Set, ordered bool, name str
 		return err
 	}
 	return f.each(phase, mapped, ordered, func(s *run.Sequence) error {
-		call := run.Call{View: s.Instance.Current(), Operation: operations[s.Instance], Inputs: inputs, EvaluateInputs: true}
+		call := run.Call{View: s.Instance.Current(), Operation: operations[s.Instance], Inputs: inputs, EvaluateInputs: f.path == ""}
 		if call.Removal = call.Operation.Name == lifecycle+"delete"; call.Removal && hasState(s.Instance) {
 			call.View = s.Instance.AsInstalled()
 			call.Operation = call.View.Node.Operations[call.Operation.Name]

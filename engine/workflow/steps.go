@@ -25,7 +25,7 @@ func (f *flow) steps(declared *blueprint.Workflow) (err error) {
 
 func (f *flow) step(label string, step *blueprint.Step) error {
 	// Each step is evaluated as it starts, so that it sees what the earlier ones did.
-	scope := deploy.Scope{Parameters: f.request.Parameters}
+	scope := deploy.Scope{Parameters: f.request.Parameters, Settled: f.settled}
 	wanted, err := f.d.Evaluate(step.When, scope)
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func (f *flow) step(label string, step *blueprint.Step) error {
 	if err != nil {
 		return err
 	}
-	inner := &flow{run: f.run, d: f.d, request: f.request, path: f.path + label + ", ", within: f.within}
+	inner := &flow{run: f.run, d: f.d, request: f.request, path: f.path + label + ", ", within: f.within, settled: given.Keys()}
 	inner.request.Name = step.Workflow
 	if step.Operation != "" {
 		inner.request.Name = "execute_operation"

@@ -45,6 +45,8 @@ type flow struct {
 	path string
 	// within, if set, is what the filter of those steps' workflow allows.
 	within deploy.Set
+	// settled names the parameters that the calling step has evaluated. What a node has reported must not run as a function.
+	settled []string
 	// converging is set in an apply or an update, which keep count of every link.
 	converging bool
 }
