@@ -184,3 +184,9 @@ func TestAPairIsNeverOctal(t *testing.T) {
 	_, err := b.Bind(must(b.ConvertInputs(blueprint.Given{Values: yaml(t, "n: '010'"), Pairs: []string{"n"}}))(t))
 	refused(t, err, `input "n" must be of type integer, not a string`)
 }
+
+func TestNullMeetsARequiredInputOnlyAsInCloudify(t *testing.T) {
+	must(parse(t, cloudify+"inputs: {env: {}}").Bind(yaml(t, "env:")))(t)
+	_, err := parse(t, terrace+"inputs: {env: {}}").Bind(yaml(t, "env:"))
+	refused(t, err, `input "env" is required, and what was given for it is empty`)
+}

@@ -115,6 +115,9 @@ func (b *Bound) complete(what string, declared []*Parameter, given value.Value, 
 		case !ok && parameter.Required:
 			r.errorf(d.pos, "give it with -"+what[:1]+" "+d.name+"=VALUE", "%s is required", f.subject)
 			t = constant(d.pos, value.Unknown())
+		case v.IsNull() && parameter.Required && b.Blueprint.dialect.extended():
+			r.errorf(d.pos, "give it a value, or declare it with required: false", "%s is required, and what was given for it is empty", f.subject)
+			t = constant(d.pos, value.Unknown())
 		case !ok || v.IsNull() && t.raw.IsNull() && !parameter.Required:
 		case t.isDynamic() && v.Equal(t.raw) && !v.HasSensitive():
 			// A default that comes back as a stored value keeps its positions and namespace.
