@@ -22,11 +22,25 @@ type Deployment struct {
 	Ownership
 }
 
-func deploymentFrom(d store.Deployment, labels []store.Label) Deployment {
-	return Deployment{
+// deploymentFrom masks, for a wary caller, the name and the labels, which a blueprint can make of hidden inputs.
+func (e *Engine) deploymentFrom(d store.Deployment, labels []store.Label) (Deployment, error) {
+	shown := Deployment{
 		ID: d.ID, DisplayName: d.DisplayName, BlueprintID: d.BlueprintID, CreatedAt: Time(d.CreatedAt), UpdatedAt: Time(d.UpdatedAt),
 		Labels: append([]store.Label{}, labels...), Ownership: ownedBy(d.CreatedBy),
 	}
+	if !e.wary || d.DisplayName == d.ID && len(labels) == 0 {
+		return shown, nil
+	}
+	secrets, err := e.knownSecrets(d.ID)
+	if err != nil {
+		return Deployment{}, err
+	}
+	mask := func(text string) string { return secrets.Masked(value.String(text)).Text() }
+	shown.DisplayName = mask(d.DisplayName)
+	for at, label := range labels {
+		shown.Labels[at].Value = mask(label.Value)
+	}
+	return shown, nil
 }
 
 // Deployment returns one deployment.
@@ -36,7 +50,10 @@ func (e *Engine) Deployment(id string) (Deployment, error) {
 		return Deployment{}, e.suggestDeployment(err)
 	}
 	labels, err := e.store.Labels(id)
-	return deploymentFrom(stored, labels), err
+	if err != nil {
+		return Deployment{}, err
+	}
+	return e.deploymentFrom(stored, labels)
 }
 
 // DeploymentDetails is a deployment with what it takes and offers.
@@ -65,11 +82,12 @@ func (e *Engine) Describe(id string, visibility Visibility) (details DeploymentD
 	if err != nil {
 		return details, err
 	}
+	summary, err := e.deploymentFrom(d.Deployment, d.Labels)
 	bound := d.Definition.Bound
 	return DeploymentDetails{
-		Deployment: deploymentFrom(d.Deployment, d.Labels), Description: Optional(d.Definition.Revision.Description),
+		Deployment: summary, Description: Optional(d.Definition.Revision.Description),
 		Inputs: show(bound.Inputs), Workflows: e.workflowsOf(d), Outputs: descriptionsOf(bound.Outputs), Capabilities: descriptionsOf(bound.Capabilities),
-	}, nil
+	}, err
 }
 
 func descriptionsOf(section []*blueprint.Output) map[string]Described {
@@ -87,7 +105,11 @@ func (e *Engine) Deployments(blueprintID string) ([]Deployment, error) {
 		return nil, err
 	}
 	labels, err := e.store.AllLabels()
-	return convert(stored, func(d store.Deployment) Deployment { return deploymentFrom(d, labels[d.ID]) }), err
+	deployments := make([]Deployment, len(stored))
+	for at := 0; at < len(stored) && err == nil; at++ {
+		deployments[at], err = e.deploymentFrom(stored[at], labels[stored[at].ID])
+	}
+	return deployments, err
 }
 
 // deploymentIDs returns the one id, if that deployment exists, or all for "".
