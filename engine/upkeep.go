@@ -38,8 +38,12 @@ func (e *Engine) Collect(before, auditBefore time.Time, downloads func(unusedSin
 		if removed.Downloads, err = downloads(before); err != nil {
 			return err
 		}
-		err := e.store.Write(func(tx *store.Tx) (err error) {
-			if removed.Executions, err = tx.DeleteExecutions(before); err != nil {
+		spared, err := e.deploymentsInDoubt()
+		if err != nil {
+			return err
+		}
+		err = e.store.Write(func(tx *store.Tx) (err error) {
+			if removed.Executions, err = tx.DeleteExecutions(before, spared...); err != nil {
 				return err
 			}
 			if removed.AuditEntries, err = tx.TrimAudit(auditBefore); err != nil {
@@ -62,8 +66,49 @@ func (e *Engine) Collect(before, auditBefore time.Time, downloads func(unusedSin
 
 // CollectExecutions is the part of [Engine.Collect] that can be done while others use the store.
 func (e *Engine) CollectExecutions(before time.Time) (removed Collected, err error) {
-	removed.Executions, err = e.store.ForgetExecutions(before)
+	spared, err := e.deploymentsInDoubt()
+	if err == nil {
+		removed.Executions, err = e.store.ForgetExecutions(before, spared...)
+	}
 	return removed, err
+}
+
+// deploymentsInDoubt lists those whose history must stay, since it alone keeps what a run left in doubt from running again unasked.
+func (e *Engine) deploymentsInDoubt() (inDoubt []string, _ error) {
+	ids, err := e.deploymentIDs("")
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		switch doubtful, err := e.hasDoubts(id); {
+		case err != nil:
+			return nil, err
+		case doubtful:
+			inDoubt = append(inDoubt, id)
+		}
+	}
+	return inDoubt, nil
+}
+
+func (e *Engine) hasDoubts(deploymentID string) (bool, error) {
+	if _, found, err := e.cutShort(deploymentID); found || err != nil {
+		return found, err
+	}
+	// A later run that went well does not settle a script that it left out.
+	earlier, err := e.store.CutShort(deploymentID)
+	if len(earlier) == 0 {
+		return false, err
+	}
+	d, err := e.load(deploymentID)
+	if err != nil {
+		return false, err
+	}
+	for _, execution := range earlier {
+		if steps, err := e.unsettledSteps(d, execution); len(steps) > 0 || err != nil {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 func (e *Engine) usedBlobs(tx *store.Tx) ([]string, error) {

@@ -1,26 +1,37 @@
 package store
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 )
 
-// oldExecutions are those that ended before $1, except each deployment's latest.
-const oldExecutions = `FROM executions WHERE ended_at < $1
-	AND number NOT IN (SELECT max(number) FROM executions WHERE ` + notRoutine + ` GROUP BY deployment_id)`
+// oldExecutions chooses those that ended before a time, except each deployment's
+// latest, those that a server is to take up again, and those of some deployments.
+func oldExecutions(before time.Time, sparedDeployments []string) (from string, args []any) {
+	from, args = `FROM executions WHERE ended_at < $1 AND id NOT IN (SELECT execution_id FROM promises)
+		AND number NOT IN (SELECT max(number) FROM executions WHERE `+notRoutine+` GROUP BY deployment_id)
+		AND deployment_id NOT IN (''`, []any{before.UnixMilli()}
+	for _, id := range sparedDeployments {
+		args = append(args, id)
+		from += fmt.Sprint(", $", len(args))
+	}
+	return from + `)`, args
+}
 
-// DeleteExecutions removes, with their events, the executions that ended before
-// a time, except each deployment's latest. It returns how many there were.
-func (t *Tx) DeleteExecutions(before time.Time) (int, error) {
-	deleted, err := all(t.sql, column[int], `DELETE `+oldExecutions+` RETURNING 1`, before.UnixMilli())
+// DeleteExecutions removes, with their events, the executions that [oldExecutions] chooses. It returns how many there were.
+func (t *Tx) DeleteExecutions(before time.Time, sparedDeployments ...string) (int, error) {
+	from, args := oldExecutions(before, sparedDeployments)
+	deleted, err := all(t.sql, column[int], `DELETE `+from+` RETURNING 1`, args...)
 	return len(deleted), err
 }
 
 // ForgetExecutions is [Tx.DeleteExecutions] in many short transactions, which hold up no run.
-func (s *Store) ForgetExecutions(before time.Time) (total int, _ error) {
-	numbers, err := all(s.readers, column[string], `SELECT number `+oldExecutions, before.UnixMilli())
+func (s *Store) ForgetExecutions(before time.Time, sparedDeployments ...string) (total int, _ error) {
+	from, args := oldExecutions(before, sparedDeployments)
+	numbers, err := all(s.readers, column[string], `SELECT number `+from, args...)
 	if err != nil {
 		return 0, err
 	}

@@ -61,3 +61,22 @@ func TestTheHistoryIsChosenPagedAndForgotten(t *testing.T) {
 	expect(ExecutionQuery{}, "ab bb", 2)
 	expect(parts[0], "ab", 1)
 }
+
+func TestPromisedAndSparedExecutionsAreNotForgotten(t *testing.T) {
+	s := openIn(t, t.TempDir())
+	addDeployments(t, s, "one", "two")
+	must(t, s.Write(func(tx *Tx) error {
+		for _, id := range []string{"one-old", "one-promised", "one-latest", "two-old", "two-latest"} {
+			if must(t, tx.AddExecution(Execution{ID: id, DeploymentID: id[:3]})); id == "one-promised" {
+				must(t, tx.AddPromise(id, []byte("{}")))
+			}
+			must(t, tx.EndExecution(id, Cancelled, ""))
+		}
+		return nil
+	}))
+	forgotten, err := s.ForgetExecutions(time.Now().Add(time.Hour), "two")
+	must(t, err)
+	if _, err := s.Execution("one-old"); forgotten != 1 || !IsNotFound(err) {
+		t.Errorf("forgot %d, and the old one gives %v", forgotten, err)
+	}
+}

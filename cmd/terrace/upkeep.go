@@ -61,7 +61,8 @@ func (a *app) gcCommand() *cobra.Command {
 		Use: "gc", Short: "Remove unused sources and providers, and old executions", Args: cobra.NoArgs,
 		Long: `Remove the stored files that nothing refers to, the providers and binaries that have
 not been used lately, and old executions with their events. No state is ever removed,
-and nothing of the audit log without --keep-audit-days.
+and nothing of the audit log without --keep-audit-days. A deployment keeps its latest
+execution, and all of them while an operation is in doubt.
 It needs the store to itself, except with --only-executions.`,
 		Example: example("gc --keep-days 7", "gc --keep-audit-days 365", "gc --only-executions"),
 		RunE: func(cmd *cobra.Command, args []string) error {
