@@ -193,7 +193,7 @@ func (e *Engine) Events(ctx context.Context, execution Execution, follow bool, e
 		if now, err = e.choose(Choice{ExecutionID: execution.ID}, nil); err != nil {
 			return false
 		}
-		after, err = e.eventsAfter(execution, after, each)
+		after, err = e.eventsAfter(ctx, execution, after, each)
 		return err == nil && follow && now.Status.Active()
 	}
 	if read() {
@@ -209,7 +209,7 @@ func (e *Engine) Events(ctx context.Context, execution Execution, follow bool, e
 }
 
 // eventsAfter gives out the events stored so far, a few at a time so that a long log needs no more memory, and returns the last id.
-func (e *Engine) eventsAfter(execution Execution, after int64, each func(store.Event)) (int64, error) {
+func (e *Engine) eventsAfter(ctx context.Context, execution Execution, after int64, each func(store.Event)) (int64, error) {
 	const batch = 1000
 	for {
 		events, err := e.store.Events(execution.ID, after, batch)
@@ -227,6 +227,9 @@ func (e *Engine) eventsAfter(execution Execution, after int64, each func(store.E
 		}
 		if len(events) < batch {
 			return after, nil
+		}
+		if err := ctx.Err(); err != nil {
+			return after, err
 		}
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/deploy"
@@ -74,6 +76,43 @@ func TestALongHistoryIsSentInParts(t *testing.T) {
 		found, err := list(listing)
 		if v.must(err); len(found) != 1200 || found[0].ID != "x2498" || found[1199].ID != "x1299" {
 			t.Errorf("got %d executions, from %s", len(found), found[0].ID)
+		}
+	}
+}
+
+func TestAPageOfALongLogIsTheSameHoweverItIsChosen(t *testing.T) {
+	v := newVisitor(t)
+	events := make([]store.Event, 3500)
+	for at := range events {
+		events[at] = store.Event{Time: time.Unix(int64(at/10), 0), Level: []string{"info", "error"}[at%2], Message: fmt.Sprint(at)}
+	}
+	id := v.addHistory(1)[0]
+	v.must(v.server.Engine.Store().Write(func(tx *store.Tx) error { return tx.AddEvents(id, events) }))
+	for query, want := range map[string]string{
+		"_offset=999":                          "999 1000 1001 of 3500",
+		"_offset=3499&_sort=@timestamp":        "3499 of 3500",
+		"level=error&_offset=1":                "3 5 7 of 1750",
+		"_sort=-@timestamp&_offset=9":          "3490 3489 3488 of 3500",
+		"_sort=-level":                         "3498 3496 3494 of 3500",
+		"_sort=level":                          "1 3 5 of 3500",
+		"_sort=level&_sort=-timestamp":         "3491 3493 3495 of 3500",
+		"_sort=id&_offset=9223372036854775807": "of 3500",
+		"levle=error":                          `unknown field "levle"`,
+		"_sort=levle":                          `unknown field "levle"`,
+	} {
+		answer := httptest.NewRecorder()
+		v.server.Handler().ServeHTTP(answer, v.request("GET /api/v3.1/events?_size=3&execution_id="+id+"&"+query, access.Viewer, nil))
+		var page struct {
+			api.Page[api.Event]
+			Message string
+		}
+		v.must(json.Unmarshal(answer.Body.Bytes(), &page))
+		got := page.Message
+		for _, event := range page.Items {
+			got += event.Message + " "
+		}
+		if got += fmt.Sprint("of ", page.Metadata.Pagination.Total); !strings.HasPrefix(got, want) {
+			t.Errorf("%s gives %q, want %q", query, got, want)
 		}
 	}
 }

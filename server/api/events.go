@@ -1,6 +1,8 @@
 package api
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -20,6 +22,8 @@ func eventRoutes() []mountable { return []mountable{ListEvents, StreamEvents} }
 
 // pingInterval keeps a proxy from closing a quiet connection.
 const pingInterval = 15 * time.Second
+
+const eventsAtOnce = 1000
 
 // Event is a step of a workflow, or a log message.
 type Event struct {
@@ -99,7 +103,7 @@ var (
 	}
 )
 
-// listEvents holds no more than the page if it is asked as Cloudify's clients poll: by type, in the order of time.
+// listEvents reads the whole log, since messages are encrypted, and holds little more than the page.
 func listEvents(c Call, in EventQuery) (none Page[Event], _ error) {
 	x, err := c.Engine.Execution(engine.Choice{ExecutionID: in.ExecutionID}, engine.Masked)
 	if err != nil {
@@ -109,27 +113,40 @@ func listEvents(c Call, in EventQuery) (none Page[Event], _ error) {
 	if err != nil {
 		return none, err
 	}
-	if len(in.Sort) == 1 {
-		if field, descending := sortKey(in.Sort[0]); !descending && strings.HasSuffix(field, "timestamp") {
-			in.Sort = nil
+	s := sieve[Event]{asked: in.listing(), filters: filters}
+	s.asked.Sort = eventOrder(in.Sort)
+	ctx, fail := context.WithCancelCause(c.Request.Context())
+	defer fail(nil)
+	var part []Event
+	err = c.Engine.Events(ctx, x, false, func(stored store.Event) {
+		if e := eventOf(x, stored); len(in.Types) == 0 || slices.Contains(in.Types, e.Type) {
+			part = append(part, e)
 		}
-	}
-	asked, total := in.listing(), 0
-	whole := len(filters) > 0 || asked.choosesOrOrders()
-	var items []Event
-	err = c.Engine.Events(c.Request.Context(), x, false, func(stored store.Event) {
-		e := eventOf(x, stored)
-		if len(in.Types) > 0 && !slices.Contains(in.Types, e.Type) {
-			return
-		}
-		if total++; whole || total > asked.Offset && len(items) < asked.Size {
-			items = append(items, e)
+		if len(part) == eventsAtOnce {
+			if err := s.add(part); err != nil {
+				fail(err)
+			}
+			part = part[:0]
 		}
 	})
-	if whole || err != nil {
-		return paged(c, in, items, err)
+	if err := cmp.Or(context.Cause(ctx), err, s.add(part)); err != nil {
+		return none, err
 	}
-	return pageFrom(items, total, asked)
+	return s.page()
+}
+
+// eventOrder has ids break ties, as they would in one sort of the whole log. Cloudify's clients poll in the order of time, which needs none.
+func eventOrder(keys []string) []string {
+	if len(keys) == 0 {
+		return nil
+	}
+	switch field, descending := sortKey(keys[0]); {
+	case len(keys) == 1 && descending:
+		return append(keys, "-id")
+	case len(keys) == 1 && strings.HasSuffix(field, "timestamp"):
+		return nil
+	}
+	return append(keys, "id")
 }
 
 // stream ignores errors of writing: they end the request's context, and so the reading.

@@ -98,6 +98,7 @@ func readTime(text string) (time.Time, error) {
 	return moment, nil
 }
 
+// choose returns the rows that the filters, ranges and search leave.
 func (l Listing) choose(rows engine.Rows, filters url.Values) (_ engine.Rows, err error) {
 	for name, texts := range filters {
 		if rows, err = rows.Having(name, texts); err != nil {
@@ -113,13 +114,16 @@ func (l Listing) choose(rows engine.Rows, filters url.Values) (_ engine.Rows, er
 			return nil, err
 		}
 	}
-	rows = slices.DeleteFunc(rows, func(row value.Value) bool {
+	return slices.DeleteFunc(rows, func(row value.Value) bool {
 		name, ok := row.Lookup("key")
 		if !ok {
 			name = row.Get("id")
 		}
 		return !strings.Contains(strings.ToLower(name.Text()), strings.ToLower(l.Search))
-	})
+	}), nil
+}
+
+func (l Listing) sort(rows engine.Rows) error {
 	for _, key := range slices.Backward(l.Sort) {
 		field, descending := sortKey(key)
 		// A descending sort turns ties round, which those of a later key must not be.
@@ -127,8 +131,8 @@ func (l Listing) choose(rows engine.Rows, filters url.Values) (_ engine.Rows, er
 			slices.Reverse(rows)
 		}
 		if err := rows.Sort(field, descending); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return rows, nil
+	return nil
 }

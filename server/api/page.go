@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net/url"
 	"slices"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -74,15 +75,51 @@ func paged[T any](c Call, in listInput, items []T, err error) (Page[T], error) {
 	if err != nil {
 		return Page[T]{}, err
 	}
-	asked := in.listing()
-	if len(filters) == 0 && !asked.choosesOrOrders() {
-		return pageFrom(cut(items, asked), len(items), asked)
+	s := sieve[T]{asked: in.listing(), filters: filters}
+	if err := s.add(items); err != nil {
+		return Page[T]{}, err
+	}
+	return s.page()
+}
+
+// sieve takes a list in parts, and holds only what may yet be on the page. If a sorted list comes in several, no two items may tie.
+type sieve[T any] struct {
+	asked   Listing
+	filters url.Values
+	total   int
+	// items is the page of a listing that need not look into them. Otherwise rows starts with the page's forerunners.
+	items []T
+	rows  engine.Rows
+}
+
+func (s *sieve[T]) looksInside() bool { return len(s.filters) > 0 || s.asked.choosesOrOrders() }
+
+func (s *sieve[T]) add(items []T) error {
+	if !s.looksInside() {
+		s.items = append(s.items, cut(items, max(s.asked.Offset-s.total, 0), s.asked.Size-len(s.items))...)
+		s.total += len(items)
+		return nil
+	}
+	if len(s.rows)/2-s.asked.Offset > s.asked.Size {
+		if err := s.asked.sort(s.rows); err != nil {
+			return err
+		}
+		s.rows = slices.Delete(s.rows, s.asked.Offset+s.asked.Size, len(s.rows))
 	}
 	rows, err := engine.RowsOf(items)
 	if err == nil {
-		rows, err = asked.choose(rows, filters)
+		rows, err = s.asked.choose(rows, s.filters)
 	}
-	return Page[T]{narrowed: narrow(cut(rows, asked), asked), Metadata: metadataOf(len(rows), asked)}, err
+	s.rows, s.total = append(s.rows, rows...), s.total+len(rows)
+	return err
+}
+
+func (s *sieve[T]) page() (Page[T], error) {
+	if !s.looksInside() {
+		return pageFrom(s.items, s.total, s.asked)
+	}
+	err := s.asked.sort(s.rows)
+	return Page[T]{narrowed: narrow(cut(s.rows, s.asked.Offset, s.asked.Size), s.asked), Metadata: metadataOf(s.total, s.asked)}, err
 }
 
 // pageFrom returns the page of items that have been chosen already.
@@ -119,9 +156,9 @@ func narrow(rows []value.Value, asked Listing) []value.Value {
 	return narrowed
 }
 
-func cut[T any](items []T, asked Listing) []T {
-	items = items[min(asked.Offset, len(items)):]
-	return items[:min(asked.Size, len(items))]
+func cut[T any](items []T, offset, size int) []T {
+	items = items[min(offset, len(items)):]
+	return items[:min(size, len(items))]
 }
 
 // ByDeployment is the input of a list that can be narrowed to one deployment.
