@@ -31,7 +31,7 @@ func done[T any](a *app, result T, sentence string) error {
 		return show(a, result, nil)
 	}
 	if !a.quiet {
-		a.out.Linef("%s", sentence)
+		a.out.Linef("%s", display.Clean(sentence))
 	}
 	return nil
 }

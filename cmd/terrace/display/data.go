@@ -90,7 +90,7 @@ func cell(v value.Value) string {
 // Fields writes a map with a field on each line.
 func (s *Screen) Fields(v value.Value) {
 	for name, field := range v.Entries() {
-		text := pretty(field)
+		text := Clean(pretty(field))
 		if field.IsNull() || field.Kind() == value.KindString {
 			text = strings.TrimSpace(indent(field.Text(), "  "))
 		}

@@ -49,7 +49,7 @@ func (s *Screen) GraphMermaid(nodes []deploy.Vertex) {
 	quote := strings.NewReplacer(`"`, "#quot;", "#", "#35;", "<", "#lt;", ">", "#gt;", "`", "#96;", "\n", " ")
 	for at, node := range nodes {
 		number[node.ID] = at
-		fmt.Fprintf(&out, "  n%d[\"%s\"]\n", at, quote.Replace(node.ID))
+		fmt.Fprintf(&out, "  n%d[\"%s\"]\n", at, quote.Replace(Clean(node.ID)))
 	}
 	for at, node := range nodes {
 		for _, target := range node.DependsOn {
@@ -65,9 +65,9 @@ func (s *Screen) GraphDOT(nodes []deploy.Vertex) {
 	out.WriteString("digraph blueprint {\n")
 	quote := strings.NewReplacer(`"`, `\"`, `\`, `\\`, "\n", `\n`)
 	for _, node := range nodes {
-		fmt.Fprintf(&out, "  \"%s\";\n", quote.Replace(node.ID))
+		fmt.Fprintf(&out, "  \"%s\";\n", quote.Replace(Clean(node.ID)))
 		for _, target := range node.DependsOn {
-			fmt.Fprintf(&out, "  \"%s\" -> \"%s\";\n", quote.Replace(target), quote.Replace(node.ID))
+			fmt.Fprintf(&out, "  \"%s\" -> \"%s\";\n", quote.Replace(Clean(target)), quote.Replace(Clean(node.ID)))
 		}
 	}
 	s.Print(out.String() + "}\n")

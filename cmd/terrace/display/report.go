@@ -17,11 +17,11 @@ import (
 // Summary writes what a run did: a line for each node, the totals and the outputs.
 func (s *Screen) Summary(report *run.Report, took time.Duration) {
 	if report.DryRun {
-		s.Linef("\n%s", s.paint(bold, fmt.Sprintf("Dry run of %s on %s: nothing was done", report.WorkflowID, report.DeploymentID)))
+		s.Linef("\n%s", s.paint(bold, fmt.Sprintf("Dry run of %s on %s: nothing was done", Clean(report.WorkflowID), report.DeploymentID)))
 		s.tree(report.Nodes, true)
 		return
 	}
-	s.Linef("\n%s", s.paint(bold, fmt.Sprintf("%s of %s %s after %s", report.WorkflowID, report.DeploymentID, report.Status, elapsed(took))))
+	s.Linef("\n%s", s.paint(bold, fmt.Sprintf("%s of %s %s after %s", Clean(report.WorkflowID), report.DeploymentID, report.Status, elapsed(took))))
 	s.tree(report.Nodes, false)
 	if total := totals(report); total != (plugins.Counts{}) {
 		s.Linef("\nResources: %d added, %d changed, %d destroyed.", total.Add, total.Change, total.Destroy)

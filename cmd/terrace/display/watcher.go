@@ -119,7 +119,7 @@ func (w *Watcher) show(write func()) {
 func (w *Watcher) Tell(message string) {
 	w.show(func() {
 		w.live.erase()
-		w.Err.Linef("%s", w.Err.paint(yellow, message))
+		w.Err.Linef("%s", w.Err.paint(yellow, Clean(message)))
 	})
 }
 
