@@ -193,3 +193,17 @@ func TestAnOccurrenceThatWaitsForRoomIsNotTooLate(t *testing.T) {
 		})
 	}
 }
+
+func TestWhoeverChangesWhatAScheduleRunsBecomesItsAuthor(t *testing.T) {
+	s := newScheduling(t, "", 1)
+	editor := s.engines[0].For(Caller{Name: "editor"})
+	for _, step := range []struct {
+		change ScheduleChange
+		author string
+	}{{ScheduleChange{Slip: new(5)}, "author"}, {ScheduleChange{WorkflowID: new("uninstall")}, "editor"}} {
+		_, err := editor.UpdateSchedule(hourly, step.change)
+		if s.must(err); s.due(editor, 0, false)[0].Author != step.author {
+			t.Errorf("its run is not recorded under %s", step.author)
+		}
+	}
+}

@@ -182,6 +182,8 @@ func (e *Engine) changeWork(entry *timetable.Entry, c ScheduleChange) error {
 	case !c.Parameters.IsNull() && c.Parameters.Kind() != value.KindMap:
 		return errors.New("the parameters must be a map")
 	}
+	// Its runs must not be recorded under someone who never asked for them.
+	entry.CreatedBy = e.store.Author()
 	assign(&entry.Workflow, c.WorkflowID)
 	if !c.Parameters.IsNull() {
 		entry.Parameters = Given{Values: c.Parameters, Pairs: c.ParameterPairs}
