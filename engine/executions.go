@@ -2,14 +2,12 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"math"
 
 	"github.com/terrace/terrace/blueprint/value"
-	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/store"
 )
 
@@ -181,57 +179,6 @@ func markPasswords(parameters value.Value) value.Value {
 		}
 		return part
 	})
-}
-
-// Events gives an execution's events to each, in order. With follow, it goes on
-// until the execution or ctx ends.
-func (e *Engine) Events(ctx context.Context, execution Execution, follow bool, each func(store.Event)) (err error) {
-	var after int64
-	// read reports whether there may be more to come.
-	read := func() bool {
-		var now store.Execution
-		if now, err = e.choose(Choice{ExecutionID: execution.ID}, nil); err != nil {
-			return false
-		}
-		after, err = e.eventsAfter(ctx, execution, after, each)
-		return err == nil && follow && now.Status.Active()
-	}
-	if read() {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		run.Poll(ctx.Done(), func() {
-			if ctx.Err() == nil && !read() {
-				cancel()
-			}
-		})
-	}
-	return err
-}
-
-// eventsAfter gives out the events stored so far, a few at a time so that a long log needs no more memory, and returns the last id.
-func (e *Engine) eventsAfter(ctx context.Context, execution Execution, after int64, each func(store.Event)) (int64, error) {
-	const batch = 1000
-	for {
-		events, err := e.store.Events(execution.ID, after, batch)
-		if len(events) == 0 {
-			return after, err
-		}
-		// A text can turn out to be a secret after it was logged.
-		mask, err := e.masker(execution.DeploymentID)
-		if err != nil {
-			return after, err
-		}
-		for _, event := range events {
-			after, event.Message = event.ID, mask(event.Message)
-			each(event)
-		}
-		if len(events) < batch {
-			return after, nil
-		}
-		if err := ctx.Err(); err != nil {
-			return after, err
-		}
-	}
 }
 
 // Choice names an execution: by its id, or as a deployment's latest.

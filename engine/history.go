@@ -1,15 +1,9 @@
 package engine
 
 import (
-	"cmp"
-	"context"
-	"math"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/terrace/terrace/engine/run"
-	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/store"
 )
 
@@ -94,54 +88,4 @@ func (e *Engine) Timeline(executionID string) (tracks []Track, whole bool, err e
 		}
 	}
 	return tracks, len(steps) < mostSteps, err
-}
-
-// LogQuery chooses a page of an execution's events.
-type LogQuery struct {
-	// NodeID and Text, if set, narrow it. Text is sought in the masked messages, whatever their case.
-	NodeID, Text string
-	// Verbose adds debugging messages, and Problems leaves only warnings and failures.
-	Verbose, Problems bool
-	// Before is the id of the event that follows the page, or 0 for the last page.
-	Before int64
-	Limit  int
-}
-
-func (q LogQuery) admits(event store.Event) bool {
-	level := plugins.Level(event.Level)
-	if q.Problems {
-		return level == plugins.Warn || level == plugins.Failure ||
-			slices.Contains([]string{run.TaskFailed, run.TaskRescheduled, run.WorkflowFailed}, event.Kind)
-	}
-	return q.Verbose || level != plugins.Debug && level != plugins.Trace
-}
-
-// Log returns, in order and masked, the last events that a query admits, and whether there are earlier ones.
-func (e *Engine) Log(ctx context.Context, execution Execution, query LogQuery) (page []store.Event, earlier bool, err error) {
-	mask, err := e.masker(execution.DeploymentID)
-	if err != nil {
-		return nil, false, err
-	}
-	sought, before := strings.ToLower(query.Text), cmp.Or(query.Before, math.MaxInt64)
-	for !earlier {
-		batch, err := e.store.EventsBefore(execution.ID, query.NodeID, before, query.Limit+1)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return nil, false, err
-		}
-		if len(batch) == 0 {
-			break
-		}
-		for _, event := range batch {
-			if before = event.ID; !query.admits(event) {
-				continue
-			}
-			if event.Message = mask(event.Message); strings.Contains(strings.ToLower(event.Message), sought) {
-				page = append(page, event)
-			}
-		}
-		earlier = len(page) > query.Limit
-	}
-	page = page[:min(len(page), query.Limit)]
-	slices.Reverse(page)
-	return page, earlier, nil
 }

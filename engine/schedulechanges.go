@@ -114,10 +114,8 @@ func (e *Engine) putSchedule(name ScheduleName, fill func(*timetable.Entry) erro
 		if err := fill(&entry); err != nil {
 			return err
 		}
-		return e.store.Write(func(tx *store.Tx) error {
-			entry.CreatedBy = tx.Author()
-			return entry.Save(tx)
-		})
+		entry.CreatedBy = e.store.Author()
+		return e.store.Write(entry.Save)
 	})
 	if err != nil {
 		return Schedule{}, err

@@ -28,8 +28,8 @@ func newMeter(s *store.Store, manager *runs.Manager, log *slog.Logger) *meter {
 	m := &meter{set: metrics.NewSet(), log: log}
 	m.set.NewGauge("terrace_runs_active", func() float64 { return float64(manager.Active()) })
 	m.set.NewGauge("terrace_approvals_pending", func() float64 {
-		pending, _ := s.PendingApprovals("") // /healthz tells of a store that cannot be read
-		return float64(len(pending))
+		pending, _ := s.CountPendingApprovals() // /healthz tells of a store that cannot be read
+		return float64(pending)
 	})
 	manager.OnEnd(m.countRun)
 	return m

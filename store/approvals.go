@@ -62,6 +62,11 @@ func (s *Store) PendingApprovals(deploymentID string) ([]Approval, error) {
 		selectApprovals+` WHERE `+matching("deployment_id", deploymentID)+` AND a.status = 'pending' ORDER BY a.created_at`, deploymentID)
 }
 
+// CountPendingApprovals counts the questions that wait in all deployments, and decrypts nothing.
+func (s *Store) CountPendingApprovals() (int, error) {
+	return one(s.readers, &NotFoundError{}, column[int], `SELECT count(*) FROM approvals WHERE status = 'pending'`)
+}
+
 // ApprovalsOf lists all the questions of an execution, oldest first.
 func (s *Store) ApprovalsOf(executionID string) ([]Approval, error) {
 	return all(s.readers, s.scanApproval, selectApprovals+` WHERE execution_id = $1 ORDER BY a.created_at`, executionID)

@@ -33,6 +33,11 @@ var activeStatuses = []Status{Queued, Started, Cancelling, ForceCancelling, Kill
 // Active reports whether the execution has yet to end.
 func (s Status) Active() bool { return slices.Contains(activeStatuses, s) }
 
+// IsCancelling reports whether the status is a level of cancelling.
+func (s Status) IsCancelling() bool {
+	return s == Cancelling || s == ForceCancelling || s == KillCancelling
+}
+
 // Execution is one run of a workflow.
 type Execution struct {
 	ID, DeploymentID, BlueprintID, WorkflowID string

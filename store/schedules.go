@@ -38,25 +38,22 @@ var ErrScheduleChanged = errors.New("the schedule was changed meanwhile; try aga
 // Of several callers that have read the same, all but one get [ErrScheduleChanged].
 func (t *Tx) PutSchedule(s Schedule) error {
 	if s.Version == "" {
-		return t.changeOne(`INSERT INTO schedules VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING 1`,
+		return t.changeOne(`INSERT INTO schedules VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
 			s.DeploymentID, s.ID, rand.Text(), s.ID == WatchID, optionalTime(s.NextAt), now(), t.store.author, sealed(t.store, &s.Data))
 	}
 	return t.changeOne(`
 		UPDATE schedules SET version = $1, next_at = $2, created_by = $3, sealed_data = $4
-		WHERE deployment_id = $5 AND id = $6 AND version = $7 RETURNING 1`,
+		WHERE deployment_id = $5 AND id = $6 AND version = $7`,
 		rand.Text(), optionalTime(s.NextAt), s.CreatedBy, sealed(t.store, &s.Data), s.DeploymentID, s.ID, s.Version)
 }
 
 func (t *Tx) changeOne(query string, args ...any) error {
-	changed, err := all(t.sql, column[int], query, args...)
-	if err == nil && len(changed) == 0 {
+	changed, err := t.changes(query, args...)
+	if err == nil && !changed {
 		return ErrScheduleChanged
 	}
 	return err
 }
-
-// Author returns the name under which the transaction's writes are recorded.
-func (t *Tx) Author() string { return t.store.author }
 
 func optionalTime(t time.Time) sql.NullInt64 {
 	return sql.NullInt64{Int64: t.UnixMilli(), Valid: !t.IsZero()}
@@ -120,7 +117,7 @@ func (s *Store) AwaitsNotice(executionID string) (bool, error) {
 
 // NoticeExecution marks an execution's end as dealt with. All callers but the first get [ErrScheduleChanged].
 func (t *Tx) NoticeExecution(e Execution) error {
-	return t.changeOne(`UPDATE executions SET noticed_end = ended_at WHERE id = $1 AND ended_at = $2 AND noticed_end <> ended_at RETURNING 1`,
+	return t.changeOne(`UPDATE executions SET noticed_end = ended_at WHERE id = $1 AND ended_at = $2 AND noticed_end <> ended_at`,
 		e.ID, e.EndedAt.UnixMilli())
 }
 

@@ -20,10 +20,9 @@ func (t *Tx) AddToken(token Token) (added bool, err error) {
 	if err := t.exec(`DELETE FROM tokens WHERE name = $1 AND (revoked_at IS NOT NULL OR expires_at <= $2)`, token.Name, now()); err != nil {
 		return false, err
 	}
-	expiry := sql.NullInt64{Int64: token.ExpiresAt.UnixMilli(), Valid: !token.ExpiresAt.IsZero()}
 	return t.changes(`
 		INSERT INTO tokens (hash, name, role, states, created_by, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
-		ON CONFLICT DO NOTHING`, token.Hash, token.Name, token.Role, strings.Join(token.States, "\n"), t.store.author, now(), expiry)
+		ON CONFLICT DO NOTHING`, token.Hash, token.Name, token.Role, strings.Join(token.States, "\n"), t.store.author, now(), optionalTime(token.ExpiresAt))
 }
 
 // changes runs a statement, and reports whether it met any row.

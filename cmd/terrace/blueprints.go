@@ -82,13 +82,6 @@ func (a *app) validateCommand() *cobra.Command {
 	return cmd
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 func (a *app) validationJSON(parsed *blueprint.Blueprint, warnings blueprint.Diagnostics, failure error) error {
 	problems, positioned := errors.AsType[blueprint.Diagnostics](failure)
 	if failure != nil && !positioned {

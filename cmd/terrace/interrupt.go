@@ -29,11 +29,7 @@ type runGuard struct {
 
 func guardRun(signals *run.Signals, watcher *display.Watcher, timeout time.Duration) *runGuard {
 	g := &runGuard{signals: signals, watcher: watcher, quit: make(chan struct{}), running: map[string]string{}}
-	// A closed terminal or pipe is no reason to abandon an apply. They are caught and
-	// not ignored, because children would inherit that.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
-	interrupts := make(chan os.Signal, 3)
-	signal.Notify(interrupts, syscall.SIGINT, syscall.SIGTERM)
+	interrupts := catchInterrupts()
 	var expiry <-chan time.Time
 	if timeout > 0 {
 		expiry = time.After(timeout)
@@ -102,4 +98,27 @@ func (g *runGuard) stop() (interrupted, timedOut bool) {
 	close(g.quit)
 	g.ended.Wait()
 	return g.interrupts > 0, g.timedOut
+}
+
+// onStopSignals calls stop with a stronger level of cancelling for each of three signals.
+func onStopSignals(stop func(level store.Status, message string)) {
+	signals := catchInterrupts()
+	go func() {
+		<-signals
+		stop(store.Cancelling, "stopping once the running operations have finished; another signal interrupts them")
+		<-signals
+		stop(store.ForceCancelling, "interrupting the running operations; another signal kills them")
+		<-signals
+		stop(store.KillCancelling, "killing the running operations")
+	}()
+}
+
+// catchInterrupts returns the signals that ask the process to stop.
+func catchInterrupts() <-chan os.Signal {
+	// A closed terminal or pipe is no reason to abandon an apply. They are caught and
+	// not ignored, because children would inherit that.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
+	interrupts := make(chan os.Signal, 3)
+	signal.Notify(interrupts, syscall.SIGINT, syscall.SIGTERM)
+	return interrupts
 }

@@ -42,7 +42,7 @@ neither FILE nor -d, this covers every deployment of terrace.yaml.`,
 	}
 	flags.what.register(cmd)
 	filterFlags(cmd, &flags.filter)
-	flags.registerRun(cmd)
+	flags.registerQueue(cmd)
 	cmd.Flags().BoolVar(&flags.upgrade, "upgrade", false, "take the newest versions that the modules allow")
 	cmd.Flags().StringSliceVar(&flags.platforms, "platform", nil, "add the checksums of these `PLATFORMS`, such as darwin_arm64")
 	cmd.Flags().StringVar(&flags.fsMirror, "fs-mirror", "", "take those checksums from the provider mirror in `DIR`, not the registry")

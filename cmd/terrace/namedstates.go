@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,9 +40,9 @@ func (a *app) namedStatesCommand() *cobra.Command {
 		Use: "restore NAME VERSION", Short: "Make a kept version a named state again", Args: cobra.ExactArgs(2),
 		Example: example("state named restore team/network 3"),
 		RunE: a.withService(func(e service, args []string) error {
-			version, err := strconv.ParseInt(args[1], 10, 64)
-			if err != nil || version < 1 {
-				return fmt.Errorf("%q is not a version; see: terrace state named list %s", args[1], args[0])
+			version, err := parseVersion(args[1], "named list "+args[0])
+			if err != nil {
+				return err
 			}
 			if err := e.RestoreNamedState(args[0], version); err != nil {
 				return err

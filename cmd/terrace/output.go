@@ -36,6 +36,13 @@ func done[T any](a *app, result T, sentence string) error {
 	return nil
 }
 
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
 // named is the result of a change that leaves nothing else to tell.
 type named struct {
 	ID string `json:"id"`

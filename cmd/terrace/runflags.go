@@ -18,11 +18,16 @@ type runFlags struct {
 	needsApproval bool
 }
 
-func (f *runFlags) register(cmd *cobra.Command) {
+// registerQueue adds the one flag that every run has.
+func (f *runFlags) registerQueue(cmd *cobra.Command) {
 	f.logs, f.retryInterval = true, -1
+	cmd.Flags().BoolVar(&f.queue, "queue", false, "wait for another run on the deployment, instead of being refused")
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	f.registerQueue(cmd)
 	flags := cmd.Flags()
 	flags.IntVar(&f.options.Parallelism, "parallelism", 0, fmt.Sprintf("work on at most `N` instances at once (default %d)", run.DefaultParallelism))
-	flags.BoolVar(&f.queue, "queue", false, "wait for another run on the deployment, instead of being refused")
 	flags.Float64Var(&f.timeout, "timeout", 0, "after `SECONDS`, start nothing more and fail (default: no limit)")
 }
 

@@ -86,9 +86,9 @@ func (a *app) restoreStateCommand() *cobra.Command {
 		Use: "restore NODE VERSION", Short: "Make a kept version a module's state again", Args: cobra.ExactArgs(2),
 		Example: example("state restore -d dev app 3"),
 		RunE: a.withService(func(e service, args []string) error {
-			version, err := strconv.ParseInt(args[1], 10, 64)
-			if err != nil || version < 1 {
-				return fmt.Errorf("%q is not a version; see: terrace state list -d %s %s", args[1], flags.deploymentID, args[0])
+			version, err := parseVersion(args[1], "list -d "+flags.deploymentID+" "+args[0])
+			if err != nil {
+				return err
 			}
 			state, err := e.KeptState(flags.deploymentID, args[0], version)
 			if err != nil {
@@ -101,6 +101,15 @@ func (a *app) restoreStateCommand() *cobra.Command {
 	return cmd
 }
 
+// parseVersion refuses 0, which would mean the newest. List is the command of terrace state that shows the versions.
+func parseVersion(text, list string) (int64, error) {
+	version, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || version < 1 {
+		return 0, fmt.Errorf("%q is not a version; see: terrace state %s", text, list)
+	}
+	return version, nil
+}
+
 func (a *app) replaceState(e service, flags *taskFlags, node string, state []byte, force bool) error {
 	if len(state) == 0 {
 		return fmt.Errorf("the state for node %q is empty", node)
@@ -110,4 +119,24 @@ func (a *app) replaceState(e service, flags *taskFlags, node string, state []byt
 		return err
 	}
 	return done(a, named{node}, "replaced the state of "+node)
+}
+
+func (a *app) releaseCommand() *cobra.Command {
+	var deploymentID string
+	cmd := &cobra.Command{
+		Use: "release NODE", Short: "Let a node run again although its newest state was lost with a machine", Args: cobra.ExactArgs(1),
+		Long: `On a PostgreSQL store, a node does not run while some machine may have a newer state
+of it. This gives that state up, and goes on from the last one that was stored.
+Whatever Terraform created after that is unknown to terrace: run plan, and import
+or delete it. Should the state turn up after all, it replaces nothing.`,
+		Example: example("state release -d prod app"), ValidArgsFunction: a.completeFirst(nodeNames),
+		RunE: a.withService(func(e service, args []string) error {
+			if err := e.ReleaseNode(deploymentID, args[0]); err != nil {
+				return err
+			}
+			return done(a, named{args[0]}, "released "+args[0]+"; what was created after its last stored state is unknown, so plan before you apply")
+		}),
+	}
+	requiredDeploymentFlag(cmd, &deploymentID)
+	return cmd
 }

@@ -21,13 +21,8 @@ type taskFlags struct {
 
 func (f *taskFlags) register(a *app, cmd *cobra.Command) {
 	requiredDeploymentFlag(cmd, &f.deploymentID)
-	f.registerRun(cmd)
+	f.registerQueue(cmd)
 	cmd.ValidArgsFunction = a.completeFirst(nodeNames)
-}
-
-func (f *taskFlags) registerRun(cmd *cobra.Command) {
-	f.logs, f.retryInterval = true, -1
-	cmd.Flags().BoolVar(&f.queue, "queue", false, "wait for another run on the deployment, instead of being refused")
 }
 
 // moduleFlags are the flags of the commands that take a node, and perhaps a blueprint file before it.
@@ -40,7 +35,7 @@ func (f *moduleFlags) register(a *app, cmd *cobra.Command) {
 	deploymentFlag(cmd, &f.what.target.DeploymentID)
 	mainFileFlag(cmd, &f.what.target.Address.MainFile)
 	inputsFlag(cmd, &f.what.inputs)
-	f.registerRun(cmd)
+	f.registerQueue(cmd)
 	cmd.ValidArgsFunction = a.completeFirst(nodeNames)
 }
 

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -81,40 +78,4 @@ func (f workerFlags) start(config engine.Config, s *store.Store, signals *run.Si
 		Store: s, Plugins: config.Plugins, WorkDir: config.WorkDir, Queues: f.queues, Slots: f.slots,
 		Signals: signals, Say: func(message string) { log.Warn(message) },
 	})
-}
-
-// onStopSignals calls stop with a stronger level of cancelling for each of three signals.
-func onStopSignals(stop func(level store.Status, message string)) {
-	// They are caught and not ignored, because children would inherit that.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
-	signals := make(chan os.Signal, 3)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	go func() {
-		<-signals
-		stop(store.Cancelling, "stopping once the running operations have finished; another signal interrupts them")
-		<-signals
-		stop(store.ForceCancelling, "interrupting the running operations; another signal kills them")
-		<-signals
-		stop(store.KillCancelling, "killing the running operations")
-	}()
-}
-
-func (a *app) releaseCommand() *cobra.Command {
-	var deploymentID string
-	cmd := &cobra.Command{
-		Use: "release NODE", Short: "Let a node run again although its newest state was lost with a machine", Args: cobra.ExactArgs(1),
-		Long: `On a PostgreSQL store, a node does not run while some machine may have a newer state
-of it. This gives that state up, and goes on from the last one that was stored.
-Whatever Terraform created after that is unknown to terrace: run plan, and import
-or delete it. Should the state turn up after all, it replaces nothing.`,
-		Example: example("state release -d prod app"), ValidArgsFunction: a.completeFirst(nodeNames),
-		RunE: a.withService(func(e service, args []string) error {
-			if err := e.ReleaseNode(deploymentID, args[0]); err != nil {
-				return err
-			}
-			return done(a, named{args[0]}, "released "+args[0]+"; what was created after its last stored state is unknown, so plan before you apply")
-		}),
-	}
-	requiredDeploymentFlag(cmd, &deploymentID)
-	return cmd
 }

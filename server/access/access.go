@@ -9,6 +9,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/terrace/terrace/engine"
 )
 
 // Role is what a token may do, and what a route asks for.
@@ -54,6 +56,9 @@ func (i Identity) Reaches(name string) bool {
 		return name == allowed || open && strings.HasPrefix(name, prefix)
 	})
 }
+
+// Caller returns the identity as the engine is to treat it.
+func (i Identity) Caller() engine.Caller { return engine.Caller{Name: i.Name, Wary: !i.Has(Operator)} }
 
 type identityKey struct{}
 

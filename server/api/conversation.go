@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -226,7 +224,7 @@ func (v *conversation) listen(r *runs.Run) {
 		if wsjson.Read(v.present, v.conn, &reply) != nil {
 			return
 		}
-		if slices.Contains(slices.Collect(maps.Values(CancelActions())), reply.Cancel) {
+		if reply.Cancel.IsCancelling() {
 			r.Cancel(reply.Cancel)
 		}
 		v.mu.Lock()

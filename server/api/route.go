@@ -65,7 +65,7 @@ func (r Route[In, Out]) mount(a *API) {
 	}
 	serve := func(ctx context.Context, in *In) (Out, error) {
 		who := access.From(ctx)
-		out, err := r.serve(Call{a, a.Engine.For(engine.Caller{Name: who.Name, Wary: !who.Has(access.Operator)}), who, ctx.Value(requestKey{}).(*http.Request)}, *in)
+		out, err := r.serve(Call{a, a.Engine.For(who.Caller()), who, ctx.Value(requestKey{}).(*http.Request)}, *in)
 		return out, refusal(err)
 	}
 	switch any(new(Out)).(type) {

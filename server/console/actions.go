@@ -119,7 +119,7 @@ func (v *visit) askCancel() error {
 
 func (v *visit) cancel() error {
 	level, id := store.Status(v.r.PostFormValue("level")), v.r.PathValue("run")
-	if level != store.Cancelling && level != store.ForceCancelling && level != store.KillCancelling {
+	if !level.IsCancelling() {
 		return errors.New("choose how the run is to be cancelled")
 	}
 	if _, err := v.Engine.Cancel(engine.Choice{ExecutionID: id}, level); err != nil {

@@ -110,7 +110,7 @@ func (c *Console) visit(w http.ResponseWriter, r *http.Request) *visit {
 	w.Header().Set("Content-Security-Policy", policy+"script-src 'self'; style-src 'self'; connect-src 'self'")
 	w.Header().Set("Referrer-Policy", "same-origin")
 	who := access.From(r.Context())
-	return &visit{Console: c, Engine: c.Engine.For(engine.Caller{Name: who.Name, Wary: !who.Has(access.Operator)}), w: w, r: r, who: who}
+	return &visit{Console: c, Engine: c.Engine.For(who.Caller()), w: w, r: r, who: who}
 }
 
 const policy = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'; img-src data:; "

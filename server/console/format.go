@@ -17,7 +17,7 @@ import (
 func functions() template.FuncMap {
 	return template.FuncMap{
 		"asset": assetLink, "link": link, "plural": plural, "spell": spell, "clip": clip, "abridge": abridge, "sentence": sentence,
-		"moment": func(t engine.Time) time.Time { return time.Time(t) }, "ago": ago, "took": took, "operation": operationName,
+		"moment": func(t engine.Time) time.Time { return time.Time(t) }, "ago": ago, "took": took, "operation": deploy.ShortName,
 		"condition": conditionLook, "status": statusLook, "verdict": verdictLook, "action": actionLook,
 		"approval": approvalLook, "tone": eventTone, "awaiting": func() look { return awaitsApproval },
 		"scheduled": func(s engine.Schedule) look { return statusLook(store.Status(s.LatestExecutionStatus)) },
@@ -82,8 +82,6 @@ func abridge(name string) string {
 	}
 	return name
 }
-
-func operationName(operation string) string { return deploy.ShortName(operation) }
 
 func ago(t time.Time) string {
 	since := time.Since(t)

@@ -2,6 +2,7 @@ package console
 
 import (
 	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/store"
 )
@@ -113,7 +114,7 @@ func spanLook(span engine.Span, active bool) look {
 	case span.Outcome == run.TaskRescheduled:
 		return look{"warn", "clock", "To be retried"}
 	case active:
-		return running(operationName(span.Operation))
+		return running(deploy.ShortName(span.Operation))
 	}
 	return look{"bad", "ask", "In doubt"}
 }

@@ -78,11 +78,11 @@ func (v *visit) showAs(status int, p page, content any) error {
 	if err := templates().ExecuteTemplate(&inner, p.template, content); err != nil {
 		return err
 	}
-	waiting, _ := v.Engine.Store().PendingApprovals("") // a page that says why the store cannot be read needs a frame too
+	waiting, _ := v.Engine.Store().CountPendingApprovals() // a page that says why the store cannot be read needs a frame too
 	section, _, _ := strings.Cut(v.r.URL.Path[1:], "/")
 	return v.sendHTML(status, "frame", frame{
 		Title: p.title, Theme: v.theme(), Section: section, Who: v.who, Stream: v.stream, Pulse: v.pulse,
-		Waiting: len(waiting), Content: template.HTML(inner.String()),
+		Waiting: waiting, Content: template.HTML(inner.String()),
 	})
 }
 

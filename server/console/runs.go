@@ -10,6 +10,7 @@ import (
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/server/runs"
 	"github.com/terrace/terrace/store"
@@ -164,7 +165,7 @@ func (v *visit) downloadLog() error {
 	v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	text := bufio.NewWriterSize(v.w, 64<<10)
 	err = v.Engine.Events(v.r.Context(), x.Execution, false, func(event store.Event) {
-		label := slices.DeleteFunc([]string{event.NodeID, operationName(event.Operation), event.Level}, func(part string) bool { return part == "" })
+		label := slices.DeleteFunc([]string{event.NodeID, deploy.ShortName(event.Operation), event.Level}, func(part string) bool { return part == "" })
 		fmt.Fprintf(text, "%s %v %s\n", engine.Time(event.Time), label, strings.ReplaceAll(event.Message, "\n", "\n    "))
 	})
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/terrace/terrace/engine"
+	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/server/runs"
 	"github.com/terrace/terrace/store"
 )
@@ -77,7 +78,7 @@ func newTimeline(x engine.Summary, tracks []engine.Track, approvals []runs.Appro
 			if busy += lasted; at == len(track.Spans)-1 {
 				shown = row.Look
 			}
-			title := operationName(span.Operation) + ", " + duration(lasted)
+			title := deploy.ShortName(span.Operation) + ", " + duration(lasted)
 			row.Bars = append(row.Bars, timelineBar{shown.Tone, title, hundredths(span.Start.Sub(start)), max(0.5, hundredths(lasted))})
 		}
 		row.Took = duration(busy)
