@@ -97,8 +97,8 @@ func TestAPageOfALongLogIsTheSameHoweverItIsChosen(t *testing.T) {
 		"_sort=level":                          "1 3 5 of 3500",
 		"_sort=level&_sort=-timestamp":         "3491 3493 3495 of 3500",
 		"_sort=id&_offset=9223372036854775807": "of 3500",
-		"levle=error":                          `unknown field "levle"`,
-		"_sort=levle":                          `unknown field "levle"`,
+		"colour=error":                         `unknown field "colour"`,
+		"_sort=colour":                         `unknown field "colour"`,
 	} {
 		answer := httptest.NewRecorder()
 		v.server.Handler().ServeHTTP(answer, v.request("GET /api/v3.1/events?_size=3&execution_id="+id+"&"+query, access.Viewer, nil))
