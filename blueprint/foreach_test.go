@@ -201,7 +201,7 @@ func TestForEachRefusals(t *testing.T) {
 		{reader("for_each: [x], renamed_from: {x: c, z: c}"), "[x]", `both "b.x" and "b.z" are renamed from "c"`},
 		{family + "groups: {g: {members: [a]}}\npolicies: {p: {type: cloudify.policies.scaling, targets: [g]}}", "[x]", "cannot be in the scaling group"},
 	} {
-		_, err := create(sourceOf(terrace+holder+"inputs: {keys: {}}\nnode_templates:\n"+c.nodes), yaml(t, "keys: "+c.keys))
+		_, err := create(sourceOf(terrace+holder+"inputs: {keys: {required: false}}\nnode_templates:\n"+c.nodes), yaml(t, "keys: "+c.keys))
 		refused(t, err, c.want)
 	}
 }

@@ -115,7 +115,7 @@ func (b *Bound) complete(what string, declared []*Parameter, given value.Value, 
 		case !ok && parameter.Required:
 			r.errorf(d.pos, "give it with -"+what[:1]+" "+d.name+"=VALUE", "%s is required", f.subject)
 			t = constant(d.pos, value.Unknown())
-		case v.IsNull() && parameter.Required && b.Blueprint.dialect.extended():
+		case v.IsNull() && parameter.Required && fits(v, d.typeName) && b.Blueprint.dialect.extended():
 			r.errorf(d.pos, "give it a value, or declare it with required: false", "%s is required, and what was given for it is empty", f.subject)
 			t = constant(d.pos, value.Unknown())
 		case !ok || v.IsNull() && t.raw.IsNull() && !parameter.Required:
