@@ -1,12 +1,9 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/conceal"
-	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/store"
 )
@@ -18,32 +15,11 @@ func (e *Engine) knownSecrets(deploymentID string) (*conceal.Set, error) {
 	if !e.wary || err != nil {
 		return secrets, err
 	}
-	definition, err := e.catalog.DefinitionOf(deploymentID)
-	if err == nil && slices.ContainsFunc(definition.Revision.Blueprint.Inputs, func(p *blueprint.Parameter) bool { return p.Hidden }) {
-		var d *deploy.Deployment
-		if d, err = e.load(deploymentID); err == nil {
-			addHiddenInputs(secrets, d)
-		}
-	}
+	hidden, err := e.store.Hidden(deploymentID)
 	if store.IsNotFound(err) {
 		err = nil
 	}
-	return secrets, err
-}
-
-// addHiddenInputs adds their defaults, their present values, and those that any instance was applied with.
-func addHiddenInputs(secrets *conceal.Set, d *deploy.Deployment) {
-	definitions := map[*deploy.Definition]bool{d.Definition: true}
-	for _, i := range d.Instances {
-		if applied := i.Facts().Applied; applied != nil {
-			definitions[applied.Definition] = true
-		}
-	}
-	for definition := range definitions {
-		for _, input := range definition.Revision.Blueprint.Inputs {
-			secrets.Value(value.List(input.Default, definition.Bound.Inputs.Get(input.Name)).SensitiveIf(input.Hidden))
-		}
-	}
+	return conceal.New(append(secrets.Secrets(), hidden...)...), err
 }
 
 // Remask makes the entries of a kept question or report fit for the caller.

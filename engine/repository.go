@@ -37,8 +37,6 @@ type Earlier struct {
 	Label string `json:"label,omitzero"`
 	// Declaration has no address if the deployment did not exist then.
 	Declaration
-	// Of, if set, returns what another declared deployment was then.
-	Of func(deploymentID string) (*Earlier, error) `json:"-"`
 }
 
 // Declared returns the ids of the deployments that the repository declares, sorted.

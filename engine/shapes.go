@@ -70,13 +70,15 @@ func (e *Engine) viewer(deploymentID string, visibility Visibility) (func(value.
 	if visibility == Revealed {
 		return value.Value.Revealed, nil
 	}
-	secrets, err := e.catalog.Concealed(deploymentID)
-	if e.wary && err == nil {
-		var d *deploy.Deployment
-		if d, err = e.load(deploymentID); err == nil {
-			secrets, err = e.concealed(d)
-		}
+	if !e.wary {
+		secrets, err := e.catalog.Concealed(deploymentID)
+		return secrets.Masked, err
 	}
+	d, err := e.load(deploymentID)
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := e.concealed(d)
 	return secrets.Masked, err
 }
 

@@ -10,11 +10,10 @@ import (
 // concealed returns the secrets to mask in a deployment's values. Only a run finds out what
 // a module takes for sensitive, so for a wary caller each input that awaits one counts too.
 func (e *Engine) concealed(d *deploy.Deployment) (*conceal.Set, error) {
-	secrets, err := d.Concealed()
-	if !e.wary {
+	secrets, err := e.knownSecrets(d.ID)
+	if !e.wary || err != nil {
 		return secrets, err
 	}
-	addHiddenInputs(secrets, d)
 	pending := value.List(convert(pendingSettings(d), func(setting run.Attribute) value.Value { return setting.After })...).Revealed()
 	for _, input := range d.Definition.Bound.Inputs.Entries() {
 		if holdsAnyOf(pending, input) {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"database/sql"
+	"slices"
 	"time"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -40,7 +41,7 @@ func (s *Store) Definition(id int64) (Definition, error) {
 // PutDeployment creates or updates a deployment.
 func (t *Tx) PutDeployment(d Deployment) error {
 	return t.exec(`
-		INSERT INTO deployments VALUES ($1, $2, $3, $4, $5, $6, $6, $7)
+		INSERT INTO deployments VALUES ($1, $2, $3, $4, $5, $5, $6, $6, $7)
 		ON CONFLICT (id) DO UPDATE SET blueprint_id = $2, definition_id = $3, display_name = $4, updated_at = $6`,
 		d.ID, d.BlueprintID, d.DefinitionID, d.DisplayName, sealed(t.store, new([]string)), now(), t.store.author)
 }
@@ -70,11 +71,32 @@ func (s *Store) Deployments(blueprintID string) ([]Deployment, error) {
 		selectDeployments+` WHERE `+matching("blueprint_id", blueprintID)+` ORDER BY created_at, id`, blueprintID)
 }
 
+func (s *Store) texts(q querier, column, deploymentID string) ([]string, error) {
+	scan := func(rows *sql.Rows, texts *[]string) error { return rows.Scan(sealed(s, texts)) }
+	return one(q, &NotFoundError{"deployment", deploymentID}, scan, `SELECT `+column+` FROM deployments WHERE id = $1`, deploymentID)
+}
+
+// Hidden returns the texts that a deployment's hidden inputs have ever held.
+func (s *Store) Hidden(deploymentID string) ([]string, error) {
+	return s.texts(s.readers, "sealed_hidden", deploymentID)
+}
+
+// AddHidden adds to what [Store.Hidden] returns.
+func (t *Tx) AddHidden(deploymentID string, more []string) error {
+	if len(more) == 0 {
+		return nil
+	}
+	texts, err := t.store.texts(t.sql, "sealed_hidden", deploymentID)
+	if err != nil {
+		return err
+	}
+	texts = slices.Compact(slices.Sorted(slices.Values(append(texts, more...))))
+	return t.exec(`UPDATE deployments SET sealed_hidden = $1 WHERE id = $2`, sealed(t.store, &texts), deploymentID)
+}
+
 // Concealed returns the texts that a deployment's runs have found to be secret.
 func (s *Store) Concealed(deploymentID string) ([]string, error) {
-	scan := func(rows *sql.Rows, texts *[]string) error { return rows.Scan(sealed(s, texts)) }
-	return one(s.readers, &NotFoundError{"deployment", deploymentID}, scan,
-		`SELECT sealed_concealed FROM deployments WHERE id = $1`, deploymentID)
+	return s.texts(s.readers, "sealed_concealed", deploymentID)
 }
 
 // SetConcealed replaces what [Store.Concealed] returns.

@@ -121,9 +121,6 @@ func (a *app) lookBack(targets []engine.Target, f *estateFlags) (*checkout.Commi
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("as of %s: %w", f.since, err), commit.Close())
 		}
-		if declared {
-			targets[at].Earlier.Of = func(id string) (*engine.Earlier, error) { return commit.Declared(anchor, id) }
-		}
 	}
 	return commit, nil
 }

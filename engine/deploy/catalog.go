@@ -150,15 +150,6 @@ func storedSource(s Library, id int64) (store.Revision, blueprint.Source, error)
 	}, err
 }
 
-// DefinitionOf returns a deployment's definition, and reads none of its instances.
-func (c *Catalog) DefinitionOf(deploymentID string) (*Definition, error) {
-	stored, err := c.Store.Deployment(deploymentID)
-	if err != nil {
-		return nil, err
-	}
-	return c.definition(stored.DefinitionID)
-}
-
 func (c *Catalog) definition(id int64) (*Definition, error) {
 	if known := c.definitions.get(id); known != nil {
 		return known, nil

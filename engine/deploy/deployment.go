@@ -149,6 +149,16 @@ func (d *Deployment) Installed() bool {
 	return slices.ContainsFunc(d.Instances, func(i *Instance) bool { return i.Facts().Installed() })
 }
 
+// hiddenTexts returns what the hidden inputs hold, and their defaults.
+func (d *Definition) hiddenTexts() (texts []string) {
+	for _, input := range d.Revision.Blueprint.Inputs {
+		if input.Hidden {
+			texts = append(texts, value.List(input.Default, d.Bound.Inputs.Get(input.Name)).Sensitive().SensitiveTexts()...)
+		}
+	}
+	return texts
+}
+
 // Save stores the whole deployment, with its definition and revision if they are new.
 func (d *Deployment) Save(tx *store.Tx) error {
 	isNew := d.Definition.ID == 0
@@ -162,6 +172,9 @@ func (d *Deployment) Save(tx *store.Tx) error {
 	}
 	d.DefinitionID = d.Definition.ID
 	if err := tx.PutDeployment(d.Deployment); err != nil {
+		return err
+	}
+	if err := tx.AddHidden(d.ID, d.Definition.hiddenTexts()); err != nil {
 		return err
 	}
 	if err := tx.SetLabels(d.ID, d.Labels); err != nil {

@@ -39,6 +39,7 @@ CREATE TABLE deployments (
   definition_id    INTEGER NOT NULL REFERENCES definitions,
   display_name     TEXT NOT NULL,
   sealed_concealed BLOB NOT NULL,
+  sealed_hidden    BLOB NOT NULL,
   created_at       INTEGER NOT NULL,
   updated_at       INTEGER NOT NULL,
   created_by       TEXT NOT NULL

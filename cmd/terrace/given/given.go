@@ -54,6 +54,12 @@ func File(name string) (*yamltree.Node, error) {
 	for _, key := range doc.Repeated {
 		r.fail(key.Pos, "the key "+key.Value.String()+" is repeated", "remove one of them")
 	}
+	// An account's id with a leading zero must not become another number.
+	for _, s := range doc.Surprises {
+		if s.Kind() == value.KindInt {
+			r.fail(s.Pos, "YAML reads "+s.Written+" as "+s.Value.String(), "put it in quotes, or write "+s.Value.String())
+		}
+	}
 	if r.problems != nil {
 		return nil, r.problems
 	}

@@ -22,6 +22,7 @@ func writeFiles(t *testing.T) {
 		"powershell.json":  "\xff\xfe{\x00\"\x00n\x00\"\x00:\x001\x00e\x003\x00}\x00\r\x00\n\x00",
 		"empty.yaml":       "",
 		"repeated.yaml":    "a: 1\na: 2\n",
+		"octal.yaml":       "account: 0123\n",
 		"list.yaml":        "- a\n",
 		"misindented.yaml": "a: 1\npassword: [hunter2\n  b: : 2\n",
 	} {
@@ -89,7 +90,10 @@ func TestFile(t *testing.T) {
 	if err != nil || fmt.Sprint(root.Value, root.Get("n").Pos) != `{"city":"Zürich","n":1} mes entrées.yaml:3:4` {
 		t.Errorf("got %v, %v", root, err)
 	}
-	for name, want := range map[string]string{"repeated.yaml": `:2:1: the key "a" is repeated`, "misindented.yaml": "invalid YAML", "absent.yaml": "no such file"} {
+	for name, want := range map[string]string{
+		"repeated.yaml": `:2:1: the key "a" is repeated`, "misindented.yaml": "invalid YAML", "absent.yaml": "no such file",
+		"octal.yaml": ":1:10: YAML reads 0123 as 83",
+	} {
 		if _, err := given.File(name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want an error with %q", name, err, want)
 		}
