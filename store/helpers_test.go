@@ -116,6 +116,7 @@ func fill(t *testing.T, s *Store) {
 		must(t, tx.AddDefinition(&definition))
 		must(t, tx.PutDeployment(Deployment{ID: "d", DefinitionID: definition.ID}))
 		must(t, tx.SetConcealed("d", []string{private}))
+		must(t, tx.AddHidden("d", []string{private}))
 		must(t, tx.PutInstance(Instance{ID: "i", DeploymentID: "d", Applied: quoted, Runtime: text, System: text}))
 		must(t, tx.SetRecord("i", Record{Data: quoted}))
 		must(t, tx.ClaimStateLocation("i", private))
