@@ -80,6 +80,9 @@ func (e *Engine) withTarget(ctx context.Context, name string, target Target, con
 // move stores a deployment that is new. One that exists is stored only once the workflow has accepted the request.
 func (e *Engine) move(ctx context.Context, name string, target Target, filter workflow.Filter, control Control, work aimed) (*run.Report, error) {
 	return e.withTarget(ctx, name, target, control, false, func(t *turn, s shift, since *workflow.Since) (*run.Report, error) {
+		if err := e.refuseTwins(ctx, s.Deployment, control.Batch); err != nil {
+			return nil, err
+		}
 		if s.before == nil {
 			if _, err := filter.Select(s.Deployment); err != nil {
 				return nil, err
@@ -95,6 +98,9 @@ func (e *Engine) move(ctx context.Context, name string, target Target, filter wo
 // Plan previews what an apply would do. It changes nothing, and the deployment need not exist.
 func (e *Engine) Plan(ctx context.Context, target Target, how workflow.Convergence, control Control) (*run.Report, error) {
 	return e.preview(ctx, planWorkflow, target, control, func(r *run.Run, since *workflow.Since) error {
+		if err := e.refuseTwins(ctx, r.Deployment, control.Batch); err != nil {
+			return err
+		}
 		if how.Since, how.Heirs = since, e.heirs(ctx, r.Deployment.ID, control); control.Batch != nil {
 			defer control.Batch.planned.Store(r.Deployment.ID, r.Deployment)
 		}

@@ -21,6 +21,8 @@ type Batch struct {
 	planned sync.Map
 	// differing holds the ids of the deployments that are not as they were earlier.
 	differing sync.Map
+	// spellings holds, by id, what [Engine.spellings] has found.
+	spellings sync.Map
 }
 
 // fresh returns a deployment, in memory, in which the instances that needed

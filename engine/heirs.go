@@ -45,17 +45,17 @@ func (e *Engine) siblings(id string, batch *Batch) (others []Target) {
 // findHeirs reads those of a target's backends that may be among locations, and adds their nodes to found.
 // With an error it returns the locations of which it cannot tell.
 func (e *Engine) findHeirs(ctx context.Context, target Target, locations []string, control Control, found map[string]workflow.Heir) (untold []string, err error) {
-	a, err := e.takeAim(ctx, target)
+	s, places, err := e.whereabouts(ctx, target)
 	if err != nil {
 		return locations, err
 	}
-	s, err := e.point(a)
-	if err != nil {
-		return locations, err
-	}
-	possible, err := s.MayBeAt(locations)
-	if err != nil {
-		return locations, err
+	possible := map[*deploy.Instance][]string{}
+	for i, place := range places {
+		for _, location := range locations {
+			if place.MayBeAt(location) {
+				possible[i] = append(possible[i], location)
+			}
+		}
 	}
 	suspects := s.Where(func(i *deploy.Instance) bool { return possible[i] != nil })
 	if len(suspects) == 0 {

@@ -139,6 +139,7 @@ func (e *Engine) defineEarlier(ctx context.Context, a aim, now *deploy.Definitio
 // It leaves in each target the blueprint that it has read.
 func (e *Engine) inOrder(ctx context.Context, targets []Target) ([]deploy.Vertex, error) {
 	edges := map[string][]string{}
+	var giving []Target
 	for at, target := range targets {
 		a, err := e.takeAim(ctx, target)
 		if err != nil {
@@ -150,6 +151,9 @@ func (e *Engine) inOrder(ctx context.Context, targets []Target) ([]deploy.Vertex
 		s, err := e.point(a)
 		if err != nil {
 			return nil, fmt.Errorf("deployment %s: %w", target.DeploymentID, err)
+		}
+		if len(s.Where(func(i *deploy.Instance) bool { return i.Wanted == nil && i.Facts().Shared })) > 0 {
+			giving = append(giving, target)
 		}
 		edges[s.ID] = slices.DeleteFunc(s.References(), func(id string) bool {
 			return id == s.ID || !slices.ContainsFunc(targets, func(other Target) bool { return other.DeploymentID == id })
@@ -170,7 +174,8 @@ func (e *Engine) inOrder(ctx context.Context, targets []Target) ([]deploy.Vertex
 			ordered = append(ordered, deploy.Vertex{ID: id, DependsOn: edges[id]})
 		}
 	}
-	for _, target := range targets {
+	// A module that moves must be let go of before it can be taken over.
+	for _, target := range slices.Concat(giving, targets) {
 		place(target.DeploymentID)
 	}
 	return ordered, nil

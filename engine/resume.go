@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -59,6 +60,9 @@ func (e *Engine) Resume(resume Resume, control Control) (*run.Report, error) {
 			options.Parallelism = asked.Options.Parallelism
 		}
 		d, err := e.catalog.Load(execution.DeploymentID)
+		if err == nil && asked.builds() && e.declared(d.ID) {
+			err = e.refuseOutdated(control.Signals.Interrupt, d.ID)
+		}
 		if err == nil && asked.Converge != nil {
 			err = e.followDefinition(execution, d.DefinitionID)
 		}
@@ -67,6 +71,29 @@ func (e *Engine) Resume(resume Resume, control Control) (*run.Report, error) {
 		}
 		return t.run(d, asked, func(r *run.Run) error { return t.perform(r, asked) })
 	})
+}
+
+// refuseOutdated keeps a resume from applying what the repository no longer says.
+func (e *Engine) refuseOutdated(ctx context.Context, id string) error {
+	a, err := e.takeAim(ctx, Target{DeploymentID: id})
+	if err != nil {
+		return err
+	}
+	s, err := e.point(a)
+	if err != nil || s.Definition == s.before {
+		return err
+	}
+	ids, err := s.Differing(s.before, func(string) bool { return false })
+	for _, node := range s.before.Bound.Nodes {
+		if s.Definition.Bound.Node(node.ID) == nil {
+			ids = append(ids, node.ID)
+		}
+	}
+	if len(ids) == 0 || err != nil {
+		return err
+	}
+	return fmt.Errorf("the files or inputs of %s have changed since that run began, and a resume would apply the old ones; run: terrace apply -d %s",
+		run.Enumerate(ids), id)
 }
 
 // followDefinition keeps a resumed apply or update from reporting success for

@@ -111,9 +111,8 @@ type Traits struct {
 	// and adopts nothing, and for a state that lives in the store it starts no process.
 	// It returns the state's location, or says in [Result.Skipped] why it cannot tell.
 	ObserveTask string
-	// MayBeAt goes with ObserveTask. Its test rules out locations of the state from files
-	// and settings alone, so that backends which cannot matter need not be read.
-	MayBeAt func(blobs Blobs, tree string, properties value.Value) (func(location string) bool, error)
+	// Whereabouts goes with ObserveTask, and runs nothing. Texts in the properties may hold [Ambient].
+	Whereabouts func(blobs Blobs, tree string, properties value.Value) (Whereabouts, error)
 	// AdoptTask, if set, is the task that takes over existing resources and changes none.
 	AdoptTask string
 	// FollowTask, if set, lets others write the state that the store keeps. It is
@@ -137,6 +136,18 @@ type Traits struct {
 	// Inspect, if set, checks properties against the blueprint's files without
 	// starting a process. What only a deployment could resolve is unknown.
 	Inspect func(files fs.FS, properties value.Value) Inspection
+}
+
+// Ambient marks a text that stands for a secret or a variable, which another process may see differently.
+const Ambient = "\uE000"
+
+// Whereabouts is what files and settings alone tell of where a node's state is.
+type Whereabouts struct {
+	// MayBeAt is false for a location that is ruled out.
+	MayBeAt func(location string) bool
+	// Spelling is set if the settings decide a place outside the store. Nodes with the
+	// same one share a state or, if it holds [Ambient], do so within one process.
+	Spelling string
 }
 
 // Inspection is what can be learnt of a node from files alone.

@@ -39,8 +39,8 @@ func (t *Tx) CheckStateLocation(instanceID, location string) error {
 	if err != nil || len(holders) == 0 {
 		return err
 	}
-	return fmt.Errorf("node %q of deployment %q already keeps its state there; give each node a location of its own",
-		holders[0].NodeID, holders[0].DeploymentID)
+	return fmt.Errorf("node %q of deployment %q already keeps its state there; give each node a location of its own "+
+		"or, if the module has moved, first run: terrace apply -d %[2]s --prune", holders[0].NodeID, holders[0].DeploymentID)
 }
 
 // ClaimStateLocation reserves a state location for an instance; "" gives its claim up.

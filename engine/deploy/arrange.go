@@ -44,17 +44,27 @@ func (d *Deployment) carryOver(next *Definition) ([]blueprint.Instance, error) {
 		}
 	}
 	heirs := map[string][]*Instance{}
+	var leaving []string
 	for _, i := range d.Instances {
 		was := i.AsInstalled()
 		node := firstNode(next.Bound.Node(i.NodeID), renamedTo[i.NodeID], next.Bound.Node(i.Current().Node.ID))
 		// A node that becomes another kind of thing cannot take over the old one's resources.
 		if node == nil || i.Facts().Installed() && was.Traits.Plugin != d.catalog.Plugins.Traits(node).Plugin {
+			if i.Facts().Installed() {
+				leaving = append(leaving, i.NodeID)
+			}
 			continue
 		}
 		heirs[node.ID] = append(heirs[node.ID], i)
 	}
 	var places []blueprint.Instance
 	for _, node := range next.Bound.Nodes {
+		// It would be built anew, and the node that was meant destroyed.
+		if node.RenamedFrom != "" && len(heirs[node.ID]) == 0 && !slices.Contains(leaving, node.RenamedFrom) {
+			if hint := blueprint.Suggest(node.RenamedFrom, leaving); hint != "" {
+				return nil, fmt.Errorf("node %q is renamed from %q, which the deployment does not have; %s", node.ID, node.RenamedFrom, hint)
+			}
+		}
 		instances, err := chooseHeirs(node, heirs[node.ID])
 		if err != nil {
 			return nil, err

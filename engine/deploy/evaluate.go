@@ -8,6 +8,7 @@ import (
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/store"
 )
 
@@ -31,8 +32,8 @@ type Scope struct {
 	RecordReads bool
 	// Blind hides secrets, the environment and other deployments.
 	Blind bool
-	// Offline leaves secrets and other deployments unknown, and so asks nobody for them.
-	Offline bool
+	// Symbolic is Blind, but marks with [plugins.Ambient] what stands in for a secret or a variable.
+	Symbolic bool
 
 	// reading lists the capabilities whose evaluation led here.
 	reading []string
@@ -86,8 +87,8 @@ func (w world) Secret(name string) (value.Value, error) {
 	if w.scope.Blind {
 		return value.String(name), nil
 	}
-	if w.scope.Offline {
-		return value.Unknown(), nil
+	if w.scope.Symbolic {
+		return value.String(plugins.Ambient + "secret " + name), nil
 	}
 	if borrowed := w.d.catalog.Borrowed; borrowed.Offers(name) {
 		return borrowed.Get(name)
@@ -100,11 +101,14 @@ func (w world) Env(name string) (string, bool) {
 	if w.scope.Blind {
 		return name, true
 	}
+	if w.scope.Symbolic {
+		return plugins.Ambient + "variable " + name, true
+	}
 	return os.LookupEnv(name)
 }
 
 func (w world) Capability(deploymentID, name string) (value.Value, error) {
-	if w.scope.Blind || w.scope.Offline {
+	if w.scope.Blind || w.scope.Symbolic {
 		return value.Unknown(), nil
 	}
 	reading := append(slices.Clone(w.scope.reading), deploymentID+"."+name)

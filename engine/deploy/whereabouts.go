@@ -1,22 +1,20 @@
 package deploy
 
-import "github.com/terrace/terrace/blueprint/value"
+import (
+	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
+)
 
-// MayBeAt returns, for each wanted instance, those of some state locations that its files and settings do not rule out.
-func (d *Deployment) MayBeAt(locations []string) (map[*Instance][]string, error) {
-	found := map[*Instance][]string{}
-	for i := range d.Where(func(i *Instance) bool { return i.Wanted != nil && i.Wanted.Traits.MayBeAt != nil }) {
+// Whereabouts tells, without running anything or reading a secret, where the wanted instances' states can be.
+func (d *Deployment) Whereabouts() (map[*Instance]plugins.Whereabouts, error) {
+	found := map[*Instance]plugins.Whereabouts{}
+	for i := range d.Where(func(i *Instance) bool { return i.Wanted != nil && i.Wanted.Traits.Whereabouts != nil }) {
 		view := i.Wanted
 		// Stored outputs may be stale, and what cannot be resolved is unknown too.
-		properties, _ := d.Evaluate(view.Node.Properties, Scope{Self: view, Offline: true, Runtime: func(*Instance) value.Value { return value.Unknown() }})
-		allows, err := view.Traits.MayBeAt(d.catalog.Store, view.Definition.Revision.TreeOf(view.Node.Origin), properties)
-		if err != nil {
+		properties, _ := d.Evaluate(view.Node.Properties, Scope{Self: view, Symbolic: true, Runtime: func(*Instance) value.Value { return value.Unknown() }})
+		var err error
+		if found[i], err = view.Traits.Whereabouts(d.catalog.Store, view.Definition.Revision.TreeOf(view.Node.Origin), properties); err != nil {
 			return nil, err
-		}
-		for _, location := range locations {
-			if allows(location) {
-				found[i] = append(found[i], location)
-			}
 		}
 	}
 	return found, nil

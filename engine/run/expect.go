@@ -92,6 +92,9 @@ func (r *Run) ExpectsNode(i *deploy.Instance) bool {
 	return r.Options.Expected == nil || status != "" && status != Skipped
 }
 
+// ExpectsGone reports whether there is an expected plan, and it destroys an instance.
+func (r *Run) ExpectsGone(i *deploy.Instance) bool { return r.reviewed(i).Status == Destroy }
+
 // ExpectsOperations reports whether the expected plan, if there is one, runs any script of an instance.
 func (r *Run) ExpectsOperations(i *deploy.Instance) bool {
 	return r.Options.Expected == nil || len(r.reviewed(i).Operations) > 0

@@ -137,6 +137,8 @@ func (c *converger) checkChoice(leaving deploy.Set) error {
 		if err := c.checkLeaving(leaving); err != nil {
 			return err
 		}
+	} else if err := c.refuseOrphans(); err != nil {
+		return err
 	}
 	// A preview goes on without prerequisites, whose values are then unknown.
 	check := c.checkPrerequisites

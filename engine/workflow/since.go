@@ -59,6 +59,14 @@ func (c *converger) findRemains(affected deploy.Set) error {
 	return nil
 }
 
+// refuseOrphans holds an apply to a reviewed removal that no later run would know of.
+func (c *converger) refuseOrphans() error {
+	if left := c.d.Where(func(i *deploy.Instance) bool { return unrecorded(i) && c.run.ExpectsGone(i) }); len(left) > 0 {
+		return fmt.Errorf("the expected plan removes %s, which only --since still knows of; pass --prune, or its resources would be left behind", nodeIDs(left))
+	}
+	return nil
+}
+
 // refuseMovedStates does for a module that this store never applied what its record would:
 // it keeps a changed backend from building everything again and abandoning the old resources.
 func (c *converger) refuseMovedStates() error {

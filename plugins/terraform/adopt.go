@@ -35,7 +35,7 @@ func (s *session) adopt(ctx context.Context) error {
 		return err
 	}
 	// Nothing has shown that the configuration matches the state.
-	s.record.Unfinished = true
+	s.record.Unfinished, s.record.Adopted = true, true
 	s.findNullOutputs(ctx)
 	return errors.Join(s.record.Save(s.op.Keeper), s.retireStoredState())
 }

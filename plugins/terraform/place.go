@@ -84,7 +84,9 @@ func (s *session) usualStates(m *module) []string {
 	if s.record.Current() != nil || m.settings.Workspace != settings.DefaultWorkspace || m.mayHaveBackend() {
 		return []string{workdir.StateFile, workspace}
 	}
-	return append([]string{workdir.StateFile, workspace}, workspaceStates(m.tree.FS(s.op.Keeper), m.Source.Root)...)
+	// The remedy names the first that exists, which must not be another deployment's.
+	own := path.Join(workdir.WorkspacesDir, s.execution.DeploymentID, workdir.StateFile)
+	return append([]string{own, workdir.StateFile, workspace}, workspaceStates(m.tree.FS(s.op.Keeper), m.Source.Root)...)
 }
 
 // workspaceStates returns the states of a root module's local workspaces, by their paths from it.
@@ -105,8 +107,12 @@ func (s *session) refuseSourceState(m *module, names ...string) error {
 	}
 	for _, name := range names {
 		if file, _ := m.tree.Lookup(path.Join(m.Source.Root, name)); file.Size > 0 || file.Link != "" {
+			remedy := "set state_file: " + name
+			if workspace := path.Base(path.Dir(name)); workspace != "." && workspace != m.settings.Workspace && path.Dir(path.Dir(name)) == workdir.WorkspacesDir {
+				remedy = "if they are this deployment's, set workspace: " + workspace + " and state_file: " + name
+			}
 			return plugins.Finalf("the source holds the state %s, whose resources would be built a second time; "+
-				"set state_file: %s to take them over, or remove the file", file.Path, name)
+				"%s to take them over, or remove the file", file.Path, remedy)
 		}
 	}
 	return nil

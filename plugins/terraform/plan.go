@@ -206,9 +206,12 @@ func (s *session) reasons(m *module) []string {
 		return []string{"not applied yet"}
 	}
 	reasons := m.Changes(s.record.Applied)
-	if s.record.Unfinished {
+	switch {
+	case s.record.Adopted:
+		reasons = append(reasons, "not applied since it was adopted")
+	case s.record.Unfinished:
 		reasons = append(reasons, "the state has changed since the last whole apply")
-	} else if s.changedElsewhere() {
+	case s.changedElsewhere():
 		reasons = append(reasons, "its state was changed elsewhere")
 	}
 	return reasons

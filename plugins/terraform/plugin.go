@@ -78,7 +78,7 @@ func New(config Config) plugins.Plugin {
 		Traits: map[string]plugins.Traits{
 			ModuleType: {
 				PreviewTask: PreviewTask, ObserveTask: ObserveTask, AdoptTask: AdoptTask, FollowTask: followTask, OwnBackend: ownBackend,
-				HasState: true, OrderedByReferences: true, Inspect: inspect, Footprint: files.of, Code: files.code, MayBeAt: files.mayBeAt,
+				HasState: true, OrderedByReferences: true, Inspect: inspect, Footprint: files.of, Code: files.code, Whereabouts: files.whereabouts,
 			},
 			daemon.NodeType: {ReviveTask: daemon.ReviveTask},
 		},

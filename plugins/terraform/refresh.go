@@ -36,11 +36,10 @@ func (s *session) refresh(ctx context.Context) error {
 }
 
 func (s *session) openExisting(ctx context.Context) error {
-	m, err := s.existing(ctx)
-	if err != nil {
+	if err := s.openUnguarded(ctx); err != nil {
 		return err
 	}
-	return s.openGuarded(ctx, m)
+	return s.openGuarded(ctx, s.work.module)
 }
 
 // openLatest opens the configuration that the state was last applied with. If someone

@@ -62,7 +62,8 @@ func (s *session) migrateState(ctx context.Context) error {
 	was, is := from.place(), to.place()
 	switch {
 	case was.SameLocation(is):
-		s.result.Skipped = "the state is in " + describe(is) + " already"
+		s.op.Log(plugins.Warn, "nothing to move: the state is in "+describe(is)+", where the stored blueprint has it; "+
+			"terrace apply FILE stores an edited one, and leaves a module alone until its state has been moved")
 		return nil
 	case to.state.HasObjects() && (is.Lineage != was.Lineage || is.Serial > was.Serial && !to.state.SameContent(from.state)):
 		return plugins.Finalf("%s holds another state, which a migration would overwrite; "+
@@ -149,7 +150,16 @@ func (s *session) openUnguarded(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.open(ctx, m)
+	if err := s.open(ctx, m); err != nil || s.checkLocation() == nil {
+		return err
+	}
+	// A secret that was taken afresh says where the state is, and is from before a migration.
+	recorded, err := s.load(*s.record.Current())
+	if err != nil {
+		return err
+	}
+	recorded.Binary = m.Binary
+	return s.open(ctx, recorded)
 }
 
 // sync accepts the state as it is, having pushed one if given.

@@ -3,6 +3,7 @@ package terraform
 import (
 	"cmp"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -23,17 +24,21 @@ type whereabouts struct {
 	complete bool
 }
 
-// mayBeAt implements [plugins.Traits.MayBeAt].
-func (f *footprints) mayBeAt(blobs plugins.Blobs, id string, properties value.Value) (func(location string) bool, error) {
+// whereabouts implements [plugins.Traits.Whereabouts].
+func (f *footprints) whereabouts(blobs plugins.Blobs, id string, properties value.Value) (plugins.Whereabouts, error) {
 	tree, err := f.tree(blobs, id)
 	if err != nil {
-		return nil, err
+		return plugins.Whereabouts{}, err
 	}
-	return whereaboutsOf(tree.FS(blobs), settings.Normalize(properties)).allow, nil
+	w := whereaboutsOf(tree.FS(blobs), settings.Normalize(properties))
+	return plugins.Whereabouts{MayBeAt: w.allow, Spelling: w.spelling()}, nil
 }
 
 func whereaboutsOf(files fs.FS, flat value.Value) whereabouts {
-	w := whereabouts{kind: value.Unknown(), workspace: value.Unknown(), environment: flat.Get(settings.EnvironmentKey), options: value.Map()}
+	w := whereabouts{kind: value.Unknown(), environment: value.Unknown(), options: value.Map()}
+	if own, credentials := flat.Get(settings.EnvironmentKey), flat.Get(settings.BackendKey, "credentials"); !own.IsUnknown() && !credentials.IsUnknown() {
+		w.environment = value.Merge(own, credentials)
+	}
 	var m *config.Module
 	if !only(flat, settings.SourceKey, settings.SourcePathKey).HasUnknown() {
 		m, files, _ = readLocalModule(files, flat) // a source that cannot be read tells nothing
@@ -52,7 +57,10 @@ func whereaboutsOf(files fs.FS, flat value.Value) whereabouts {
 	if flags := flat.Get("flags_override"); flags.HasUnknown() || strings.Contains(string(value.List(flags, w.environment).JSON()), "backend-config") {
 		w.overlay(value.Unknown(), isText)
 	}
-	if w.workspace = flat.Get(settings.WorkspaceKey); w.workspace.IsNull() && !flat.Get(settings.SourceKey).IsUnknown() {
+	switch w.workspace = flat.Get(settings.WorkspaceKey); {
+	case flat.Get(settings.SourceKey).IsUnknown():
+		w.workspace = value.Unknown()
+	case w.workspace.IsNull():
 		w.workspace = w.environment.Get("TF_WORKSPACE")
 	}
 	return w
@@ -66,6 +74,9 @@ func (w *whereabouts) overlay(layer value.Value, plain func(value.Value) bool) {
 		w.options, w.complete = value.Map(), false
 	}
 	for key, option := range layer.Entries() {
+		if option.Kind() == value.KindBool || option.Kind() == value.KindInt {
+			option = value.String(option.Text())
+		}
 		if !plain(option) {
 			option = value.Unknown()
 		}
@@ -87,23 +98,51 @@ func (w *whereabouts) overlayFiles(files fs.FS, m *config.Module, names value.Va
 	}
 }
 
+// spelling is [plugins.Whereabouts.Spelling].
+func (w whereabouts) spelling() string {
+	kind, all := w.kind.Text(), value.List(w.kind, w.workspace, w.options, w.environment)
+	if kind == "" || !w.complete || all.HasUnknown() || kind == "local" && !path.IsAbs(w.options.Get("path").Text()) {
+		return ""
+	}
+	parts := []string{kind, cmp.Or(w.workspace.Text(), settings.DefaultWorkspace)}
+	for _, key := range slices.Sorted(slices.Values(w.options.Keys())) {
+		parts = append(parts, key+"="+w.options.Get(key).Text())
+	}
+	for at, variable := range (report.Backend{Kind: kind, Config: w.options}).StandIns() {
+		given := w.environment.Get(variable).Text()
+		// Only the first says which server it is.
+		if given == "" && variable != "" && at == 0 {
+			given = plugins.Ambient
+		}
+		parts = append(parts, given)
+	}
+	return strings.Join(parts, "\n")
+}
+
 // allow is false only if the state cannot be at a location that [describe] has spelt.
 func (w whereabouts) allow(location string) bool {
 	place, workspace, _ := strings.Cut(strings.TrimSuffix(location, ")"), " (workspace ")
 	kind, _, _ := strings.Cut(place, " ")
-	switch {
-	case !w.kind.IsUnknown() && w.kind.Text() != kind:
+	switch own := definite(w.workspace); {
+	case !definite(w.kind).IsUnknown() && w.kind.Text() != kind:
 		return false
-	case !w.workspace.IsUnknown() && cmp.Or(w.workspace.Text(), settings.DefaultWorkspace) != cmp.Or(workspace, settings.DefaultWorkspace):
+	case !own.IsUnknown() && cmp.Or(own.Text(), settings.DefaultWorkspace) != cmp.Or(workspace, settings.DefaultWorkspace):
 		return false
 	}
 	getenv := func(name string) string {
 		if !w.complete {
 			return "" // a setting would win over it
 		}
-		return w.environment.Get(name).Text()
+		return definite(w.environment.Get(name)).Text()
 	}
-	return !slices.ContainsFunc(report.Backend{Kind: kind, Config: w.options}.Coordinates(getenv), func(part string) bool {
+	return !slices.ContainsFunc(report.Backend{Kind: kind, Config: w.options.Transform(definite)}.Coordinates(getenv), func(part string) bool {
 		return !strings.Contains(location+" ", " "+part+" ")
 	})
+}
+
+func definite(v value.Value) value.Value {
+	if strings.Contains(v.Text(), plugins.Ambient) {
+		return value.Unknown()
+	}
+	return v
 }

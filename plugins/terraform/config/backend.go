@@ -5,6 +5,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/terrace/terrace/blueprint/value"
 )
@@ -34,7 +36,7 @@ func (m *Module) BackendSettings() value.Value {
 	return SettingsIn("backend.hcl", []byte(m.Backend.Text))
 }
 
-// SettingsIn returns what a file of settings sets. Whatever is not a constant string is unknown,
+// SettingsIn returns what a file of settings sets. Whatever is not a constant scalar is unknown,
 // and so is the whole of a file that does not parse.
 func SettingsIn(name string, text []byte) value.Value {
 	body, ok := parse(name, text)
@@ -44,8 +46,8 @@ func SettingsIn(name string, text []byte) value.Value {
 	settings := value.Map()
 	for key, attribute := range sortedAttributes(body) {
 		setting := value.Unknown()
-		if text := constantText(attribute.Expr); text != "" {
-			setting = value.String(text)
+		if text, err := convert.Convert(constant(attribute.Expr), cty.String); err == nil && text.IsKnown() && !text.IsNull() {
+			setting = value.String(text.AsString())
 		}
 		settings = settings.With(key, setting)
 	}

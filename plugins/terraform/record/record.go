@@ -27,6 +27,8 @@ type Record struct {
 	Attempt *Snapshot `json:"attempt,omitempty"`
 	// Unfinished is set if the state may have moved away from Applied.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Adopted is set while Applied has only been taken for what the state was made with.
+	Adopted bool `json:"adopted,omitempty"`
 	// Removing is set once a destroy has begun, which explains a state that is empty.
 	Removing bool `json:"removing,omitempty"`
 	// Replacing holds the ids that resources had before an unfinished apply set out to replace them.

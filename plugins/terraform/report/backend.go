@@ -71,6 +71,18 @@ func (b Backend) Coordinates(getenv func(name string) string) (parts []string) {
 	return parts
 }
 
+// StandIns returns, for each part of the location, the environment variable that decides it, or "".
+func (b Backend) StandIns() (variables []string) {
+	for _, names := range locationKeys(b.Kind) {
+		key, variable, _ := strings.Cut(names, " ")
+		if !b.Config.Get(key).IsEmpty() {
+			variable = ""
+		}
+		variables = append(variables, variable)
+	}
+	return variables
+}
+
 // withoutLogin keeps only what locates a server's resource in a URL or a libpq connection string.
 func withoutLogin(address string) string {
 	if parsed, err := url.Parse(address); err == nil && strings.Contains(address, "://") {

@@ -45,6 +45,10 @@ type Freshness struct {
 // Freshened returns a recorded flat map with today's credentials.
 func (f Freshness) Freshened(recorded, today value.Value) value.Value {
 	for _, key := range []string{EnvironmentKey, BackendKey, BackendConfigKey, ProviderKey} {
+		// Another kind of backend has other credentials.
+		if key == BackendKey && !recorded.Get(key, "name").Equal(today.Get(key, "name")) {
+			continue
+		}
 		rule := f
 		rule.SecretsOnly = f.SecretsOnly || key == BackendKey || key == BackendConfigKey
 		recorded = withUnlessEmpty(recorded, key, rule.merge(recorded.Get(key), today.Get(key)))
