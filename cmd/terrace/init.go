@@ -17,7 +17,11 @@ func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "init [DIRECTORY]", Short: "Write a starter blueprint for the root modules below a directory",
 		Long: `Write blueprint.yaml, with a node for each root module below the directory and an
-input for each variable that a module requires. An existing file is never replaced.`,
+input for each variable that a module requires and that none of its files sets. An
+existing file is never replaced.
+
+Files such as envs/dev.tfvars and envs/dev.tfbackend, and local workspaces, are
+chosen by the deployment's id. What is not clear is left to you in a comment.`,
 		Example: example("init"), Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			dir := "."
@@ -48,7 +52,16 @@ func nextSteps(path string, draft starter.Draft) string {
 	if len(draft.Unlocated) > 0 {
 		steps += "say where the state is of " + run.Enumerate(draft.Unlocated) + ", as the comments show\n"
 	}
+	if len(draft.Unused) > 0 {
+		steps += "say which deployments read " + run.Enumerate(draft.Unused) + ", as the comments show; until then none does\n"
+	}
+	if len(draft.Deployments) > 0 {
+		steps += "its files and workspaces are for the deployments " + run.Enumerate(draft.Deployments) + "\n"
+	}
 	steps += "look it over, then run: terrace plan " + path
+	if len(draft.Deployments) > 0 {
+		steps += " -d " + draft.Deployments[0]
+	}
 	if len(draft.Inputs) > 0 {
 		steps += " -i NAME=VALUE, for " + run.Enumerate(draft.Inputs)
 	}
