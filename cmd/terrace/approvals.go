@@ -26,7 +26,7 @@ func (a *app) approvalsCommand() *cobra.Command {
 		if a.json || err != nil {
 			return show(a, approval, err)
 		}
-		a.out.Question(approval.Question)
+		a.out.Question(approval.DeploymentID, approval.Question)
 		a.out.Linef("\n%s", approval.Status)
 		return nil
 	})

@@ -64,7 +64,10 @@ func (a *app) complete(names nameSource) cobra.CompletionFunc {
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
-		deploymentID, _ := cmd.Flags().GetString("deployment-id") // not every command has it
+		var deploymentID string
+		if flag := cmd.Flags().Lookup("deployment-id"); flag != nil {
+			deploymentID = flag.Value.String()
+		}
 		found := slices.DeleteFunc(names(e, deploymentID), func(name string) bool { return !strings.HasPrefix(name, typed) })
 		slices.Sort(found)
 		return slices.Compact(found), cobra.ShellCompDirectiveNoFileComp

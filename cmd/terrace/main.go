@@ -36,7 +36,11 @@ func main() {
 		os.Exit(terraform.Supervise(state.Open))
 	}
 	a := &app{out: display.NewScreen(os.Stdout), err: display.NewScreen(os.Stderr)}
-	err := a.root().Execute()
+	root := a.root()
+	err := checkDashes(root, os.Args[1:])
+	if err == nil {
+		err = root.Execute()
+	}
 	if closeErr := a.close(); err == nil {
 		err = closeErr
 	}

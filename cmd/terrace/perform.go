@@ -22,6 +22,8 @@ type performance struct {
 	mode, jsonMode display.Mode
 	// present writes the report as text. Without it, the summary is written.
 	present func(*run.Report)
+	// comment, if set, takes all that would go to standard output.
+	comment *display.Comment
 	// again is the start of the command that takes in changed files, if there is one.
 	again []string
 }
@@ -56,7 +58,9 @@ func (a *app) perform(e executionService, p performance) (outcomes []engine.Outc
 		}
 		err = errors.Join(err, ended.Err)
 	}
-	if reports := reportsOf(outcomes); several && len(reports) > 0 {
+	if reports := reportsOf(outcomes); p.comment != nil {
+		p.comment.Reports, p.comment.Err = reports, err
+	} else if several && len(reports) > 0 {
 		a.presentTogether(reports, err)
 	}
 	if interrupted {
@@ -86,7 +90,7 @@ func (a *app) watcher(p performance) *display.Watcher {
 		mode = display.Silent
 	}
 	return &display.Watcher{
-		Out: a.out, Err: a.err, In: os.Stdin, Mode: mode, NoLogs: p.flags.noLogs || !p.flags.logs, Verbose: a.verbosity > 0,
+		Out: a.out, Err: a.err, In: os.Stdin, Mode: mode, NoLogs: p.flags.noLogs || !p.flags.logs, Verbose: a.verbosity > 0, Comment: p.comment,
 	}
 }
 
@@ -104,7 +108,7 @@ func (a *app) present(p performance, ended engine.Outcome, several bool) {
 	report := ended.Report
 	a.ran = p.mode == display.Narrate
 	switch {
-	case a.json && (several || p.jsonMode == display.Events):
+	case p.comment != nil, a.json && (several || p.jsonMode == display.Events):
 	case a.json:
 		_ = show(a, struct { // a report always encodes
 			*run.Report

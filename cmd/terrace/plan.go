@@ -30,13 +30,17 @@ func (a *app) planCommand() *cobra.Command {
 	var how workflow.Convergence
 	var out string
 	var destroy, detailedExit, markdown bool
+	var comment *display.Comment
 	cmd := &cobra.Command{
 		Use:   "plan [FILE]",
 		Short: "Preview what apply would do to the whole graph",
 		Long: `Preview FILE, or the stored blueprint, against a deployment, which need not exist.
 
 Every module gets a real Terraform plan, in which a value that depends on an
-upstream change is "(known after apply)". Nothing is changed or stored.`,
+upstream change is "(known after apply)". Nothing is changed or stored.
+
+--format markdown writes a comment for a pull request. It opens with the error, if
+there is one, and the warnings. Skipped and unchanged nodes are folded away.`,
 		Example: example("plan blueprint.yaml -d dev -i env=dev", "plan -d dev --format markdown", "plan -d dev --destroy",
 			"plan -d 'prod-*' --since origin/main --out plan.json"),
 		Args:        cobra.MaximumNArgs(1),
@@ -48,9 +52,9 @@ upstream change is "(known after apply)". Nothing is changed or stored.`,
 			if err := withdrawPlanFile(out); err != nil {
 				return err
 			}
-			p := performance{flags: &flags, mode: display.Await, jsonMode: display.Silent, present: a.out.Plan}
-			if markdown || a.format == "markdown" {
-				p.mode, p.present = display.Silent, a.out.Markdown
+			p := performance{flags: &flags, mode: display.Await, jsonMode: display.Silent, present: a.out.Plan, comment: comment}
+			if comment != nil {
+				p.mode = display.Silent
 			}
 			flags.options.Summarise = out != ""
 			if p.order = (engine.Order{Action: engine.ActionPlan, Convergence: how}); destroy {
@@ -65,6 +69,20 @@ upstream change is "(known after apply)". Nothing is changed or stored.`,
 			}
 			return err
 		}),
+	}
+	// The comment is written last, so that it tells of an error from any stage.
+	preview := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if a.json || !markdown && a.format != "markdown" {
+			return preview(cmd, args)
+		}
+		comment = &display.Comment{}
+		err := preview(cmd, args)
+		if _, reported := errors.AsType[exitCode](err); !reported {
+			comment.Err = err
+		}
+		a.out.Markdown(*comment)
+		return err
 	}
 	what.register(cmd)
 	what.registerSince(cmd)
@@ -91,8 +109,8 @@ func (a *app) applyCommand() *cobra.Command {
 		Long: `Store FILE as a new revision, create or update the deployment, and converge it.
 
 Given inputs lie over the stored ones. On a terminal, each module's real plan is
-shown as it becomes known, and exactly that plan is applied after a yes.
-Elsewhere, --auto-approve or --expect is needed.`,
+shown as it becomes known, and exactly that plan is applied after a yes. Each
+question names its deployment. Elsewhere, --auto-approve or --expect is needed.`,
 		Example: example("apply blueprint.yaml -d dev -i env=dev", "apply blueprint.yaml -d dev --changed --prune --auto-approve",
 			"apply -d 'prod-*' --since origin/main --prune --expect plan.json"),
 		Args: cobra.MaximumNArgs(1),

@@ -22,6 +22,7 @@ const (
 
 A unique prefix will do for any command, as in ` + "`terrace dep out dev`" + `, and flags may
 follow arguments. ` + "`terrace completion --help`" + ` sets up shell completion.
+A flag that holds one value is refused if it is given two. ` + "`plan`, `apply`, `drift` and `adopt` take `-d`" + ` many times.
 
 | Exit code | Meaning |
 |---|---|

@@ -17,7 +17,7 @@ func (a *app) root() *cobra.Command {
 	root.Example = "  terrace plan blueprint.yaml -d dev\n  terrace apply blueprint.yaml -d dev\n  terrace drift -d dev"
 	root.Version, root.SilenceErrors, root.SilenceUsage = currentVersion(), true, true
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return a.checkFormat(cmd) }
-	root.SetFlagErrorFunc(usageError)
+	root.SetFlagErrorFunc(flagError)
 
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "write JSON to standard output")
@@ -72,14 +72,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 			if len(args) == 0 {
 				return cmd.Help()
 			}
-			err := fmt.Errorf("unknown command %q", args[0])
-			if instead := managerCommands()[args[0]]; instead != "" && !cmd.HasParent() {
-				return fmt.Errorf("cfy's command %q has no counterpart: %s", args[0], instead)
-			}
-			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
-				err = fmt.Errorf("%w; did you mean %s?", err, strings.Join(similar, " or "))
-			}
-			return usageError(cmd, err)
+			return unknownCommand(cmd, args[0])
 		},
 	}
 	cmd.AddCommand(commands...)
@@ -89,22 +82,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// managerCommands says what takes the place of cfy's commands that look after a manager.
-func managerCommands() map[string]string {
-	return map[string]string{
-		"plugins":   "terrace's plugins are built in, and blueprints validate names any other that a blueprint needs",
-		"agents":    "operations run where terrace or its workers do",
-		"users":     "use terrace tokens",
-		"tenants":   "a store has one tenant",
-		"snapshots": "use terrace backup and terrace restore",
-	}
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nusage: %s\nsee: %s --help", err, cmd.UseLine(), cmd.CommandPath())
-}
-
-// refine gives every command the same handling of wrong arguments, and completion for the usual flags.
+// refine gives every command the same handling of wrong arguments and repeated flags, and completion for the usual flags.
 func (a *app) refine(cmd *cobra.Command) {
 	if accepts := cmd.Args; accepts != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -114,6 +92,7 @@ func (a *app) refine(cmd *cobra.Command) {
 			return nil
 		}
 	}
+	refuseRepeats(cmd)
 	a.completeFlags(cmd)
 	for _, child := range cmd.Commands() {
 		a.refine(child)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/terrace/terrace/cmd/terrace/checkout"
+	"github.com/terrace/terrace/cmd/terrace/display"
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/run"
 )
@@ -23,9 +24,26 @@ type estateFlags struct {
 
 func (f *estateFlags) register(cmd *cobra.Command) {
 	f.targetFlags.register(cmd)
-	cmd.Flags().Lookup("deployment-id").Usage = "the deployment's `ID`, or a pattern such as 'prod-*' over those of terrace.yaml"
+	flag := cmd.Flags().Lookup("deployment-id")
+	flag.Value = (*patternList)(&f.target.DeploymentID)
+	flag.Usage = "the deployment's `ID`, or a pattern such as 'prod-*' over those of terrace.yaml; repeatable"
 	cmd.Flags().BoolVar(&f.target.Override, "override", false, "allow FILE or -i for a deployment that terrace.yaml declares, for this run")
 }
+
+// patternList is a repeatable flag whose values add up, as if commas had joined them.
+type patternList string
+
+func (l *patternList) Set(text string) error {
+	if *l != "" && string(*l) != text {
+		text = string(*l) + "," + text
+	}
+	*l = patternList(text)
+	return nil
+}
+
+func (l *patternList) String() string { return string(*l) }
+
+func (l *patternList) Type() string { return "patterns" }
 
 func (f *estateFlags) registerSince(cmd *cobra.Command) {
 	cmd.Flags().Var((*nonEmpty)(&f.since), "since", "only the nodes that differ from this git `REF`, their dependents, and those removed since")
@@ -36,6 +54,9 @@ func (a *app) performOnTargets(e service, f *estateFlags, args []string, p perfo
 	target, err := f.read(args...)
 	if err != nil {
 		return nil, err
+	}
+	if declared := a.repository.Declared(); len(declared) > 0 && target.DeploymentID == "" && target.BlueprintID == "" && len(args) == 0 {
+		return nil, fmt.Errorf("name a deployment with -d, or all with -d '*'; %s declares %s", a.repository.File, strings.Join(declared, ", "))
 	}
 	targets, several, err := a.expand(target)
 	if err != nil {
@@ -48,7 +69,11 @@ func (a *app) performOnTargets(e service, f *estateFlags, args []string, p perfo
 		}
 		defer commit.Close()
 		if several {
-			a.reportUndeclared(commit, target.DeploymentID, f.since)
+			for _, warning := range a.undeclared(commit, target.DeploymentID, f.since) {
+				if a.err.Linef("warning: %s", warning); p.comment != nil {
+					p.comment.Warnings = append(p.comment.Warnings, display.Warning{Message: warning})
+				}
+			}
 		}
 	}
 	if p.order.Target = targets[0]; several {
@@ -86,17 +111,18 @@ func matching(ids []string, pattern string) []string {
 	})
 }
 
-// reportUndeclared names the deployments that the patterns matched at a commit, and that have since left the file.
-func (a *app) reportUndeclared(commit *checkout.Commit, patterns, since string) {
+// undeclared warns of the deployments that the patterns matched at a commit, and that have since left the file.
+func (a *app) undeclared(commit *checkout.Commit, patterns, since string) (warnings []string) {
 	earlier, _ := commit.Repository(a.repository.File) // lookBack has read it
 	for pattern := range strings.SplitSeq(patterns, ",") {
 		for _, id := range matching(slices.Sorted(maps.Keys(earlier.Deployments)), pattern) {
 			if a.repository.Deployments[id] == nil {
-				a.err.Linef("warning: deployment %s has left %s, and nothing of it is destroyed; to remove it, adopt and uninstall it in a checkout of %s",
-					id, checkout.FileName, since)
+				warnings = append(warnings, fmt.Sprintf(
+					"deployment %s has left %s, and nothing of it is destroyed; to remove it, adopt and uninstall it in a checkout of %s", id, checkout.FileName, since))
 			}
 		}
 	}
+	return warnings
 }
 
 // lookBack gives each target its past. The commit's files are needed until the run has ended.

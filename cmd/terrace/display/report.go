@@ -240,17 +240,24 @@ func spell(v value.Value) string {
 }
 
 // Overall closes the reports of several deployments with their sum.
-func (s *Screen) Overall(reports []*run.Report) {
+func (s *Screen) Overall(reports []*run.Report) { s.Linef("%s", overall(reports)) }
+
+func overall(reports []*run.Report) string {
 	var sum run.Report
 	for _, report := range reports {
 		sum.Nodes = append(sum.Nodes, report.Nodes...)
 	}
 	total := totals(&sum)
-	s.Linef("Deployments: %d. %s Resources: +%d ~%d -%d.", len(reports), tally(&sum), total.Add, total.Change, total.Destroy)
+	return fmt.Sprintf("Deployments: %d. %s Resources: +%d ~%d -%d.", len(reports), tally(&sum), total.Add, total.Change, total.Destroy)
 }
 
 // Question writes what a yes would let happen, and then the question.
-func (s *Screen) Question(question run.Question) {
+func (s *Screen) Question(deploymentID string, question run.Question) {
 	s.tree(question.Nodes, true)
-	s.Linef("\n%s", s.paint(bold, Clean(question.Prompt)))
+	s.Linef("\n%s", s.prompt(deploymentID, question))
+}
+
+// prompt names the deployment, since those of one blueprint ask the same questions.
+func (s *Screen) prompt(deploymentID string, question run.Question) string {
+	return s.paint(bold, Clean("Deployment "+deploymentID+": "+question.Prompt))
 }

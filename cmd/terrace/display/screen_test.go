@@ -1,6 +1,7 @@
 package display
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +20,7 @@ func TestNoTextForPeopleSteersTheTerminal(t *testing.T) {
 	report := &run.Report{WorkflowID: text, Outputs: data, Nodes: []run.NodeReport{
 		{NodeID: text, Status: run.Error, Reason: text, Notes: []string{text}, Resources: []run.Resource{{Address: text}}},
 	}}
+	comment := Comment{Err: errors.New(text), Warnings: []Warning{{text, text, text}}, Reports: []*run.Report{report}}
 	for name, write := range map[string]func(*Screen){
 		"fields":      func(s *Screen) { s.Fields(data) },
 		"assignments": func(s *Screen) { s.Assignments(data, "") },
@@ -29,7 +31,7 @@ func TestNoTextForPeopleSteersTheTerminal(t *testing.T) {
 		"summary":     func(s *Screen) { s.Summary(report, 0) },
 		"dry run":     func(s *Screen) { s.Summary(&run.Report{WorkflowID: text, DryRun: true}, 0) },
 		"plan":        func(s *Screen) { s.Plan(report) },
-		"markdown":    func(s *Screen) { s.Markdown(report) },
+		"markdown":    func(s *Screen) { s.Markdown(comment) },
 		"failures":    func(s *Screen) { s.Failures(report) },
 		"event":       func(s *Screen) { s.EventText(Origin{}, store.Event{InstanceID: text, Operation: text, Message: text}) },
 		"message":     func(s *Screen) { (&Watcher{Err: s}).Tell(text) },

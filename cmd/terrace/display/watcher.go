@@ -36,6 +36,8 @@ type Watcher struct {
 	Mode     Mode
 	// NoLogs hides log messages, and Verbose adds the debugging ones.
 	NoLogs, Verbose bool
+	// Comment, if set, collects the warnings.
+	Comment *Comment
 
 	mu     sync.Mutex
 	origin Origin
@@ -129,6 +131,9 @@ func (w *Watcher) event(event store.Event) {
 	if w.live != nil {
 		w.live.note(event)
 	}
+	if warning && w.Comment != nil {
+		w.Comment.Warnings = append(w.Comment.Warnings, Warning{w.origin.DeploymentID, event.NodeID, event.Message})
+	}
 	switch {
 	case isLog && event.Level == string(plugins.Trace):
 		w.live.erase()
@@ -168,6 +173,7 @@ func levelStyle(event store.Event) style {
 func (w *Watcher) ask(ctx context.Context, question run.Question) (bool, error) {
 	w.mu.Lock()
 	w.asking = true
+	deploymentID := w.origin.DeploymentID
 	w.live.erase()
 	w.mu.Unlock()
 	defer w.resume()
@@ -176,7 +182,7 @@ func (w *Watcher) ask(ctx context.Context, question run.Question) (bool, error) 
 	screen.Linef("")
 	screen.tree(question.Nodes, true)
 	for {
-		screen.Print("\n" + screen.paint(bold, Clean(question.Prompt)) + " [y/N] ")
+		screen.Print("\n" + screen.prompt(deploymentID, question) + " [y/N] ")
 		answer, answered := w.answer(ctx)
 		if !answered {
 			screen.Linef("")
