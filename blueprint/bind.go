@@ -90,6 +90,7 @@ func (b *Bound) setInputs(given value.Value) error {
 	}
 	e := b.evaluator(b.Blueprint.unexpanded())
 	for name := range given.Entries() {
+		e.reporter.input = name
 		e.fail(Pos{}, b.Blueprint.checkInput(name, e.reporter))
 	}
 	members := b.complete("input", b.Blueprint.Inputs, given, e.reporter)

@@ -30,6 +30,8 @@ type Diagnostic struct {
 	Hint     string `json:"hint,omitempty"`
 	// Source is the line that Pos is in.
 	Source string `json:"source,omitempty"`
+	// Input names the input whose given value, or lack of one, is at fault.
+	Input string `json:"input,omitempty"`
 }
 
 // String returns the position and message, then the source line with a caret, then the hint.
@@ -70,7 +72,7 @@ func (ds Diagnostics) Error() string {
 
 // Diagnose makes a diagnostic that shows its line of the blueprint.
 func (b *Blueprint) Diagnose(pos Pos, severity, message, hint string) Diagnostic {
-	return Diagnostic{pos, severity, message, hint, b.sources.line(pos)}
+	return Diagnostic{Pos: pos, Severity: severity, Message: message, Hint: hint, Source: b.sources.line(pos)}
 }
 
 // problem is a diagnostic that has no position yet.
@@ -103,6 +105,8 @@ type reporter struct {
 	sources sources
 	found   Diagnostics
 	errors  int
+	// input is the given input that is being checked, if one is.
+	input string
 }
 
 func (r *reporter) full() bool { return r.errors >= maxDiagnostics }
@@ -111,7 +115,7 @@ func (r *reporter) add(severity string, pos Pos, message, hint string) {
 	if r.full() || severity == SeverityWarning && len(r.found) >= maxDiagnostics {
 		return
 	}
-	d := Diagnostic{pos, severity, hideLogins(message), hint, r.sources.line(pos)}
+	d := Diagnostic{Pos: pos, Severity: severity, Message: hideLogins(message), Hint: hint, Source: r.sources.line(pos), Input: r.input}
 	if !slices.Contains(r.found, d) {
 		r.found = append(r.found, d)
 		if severity == SeverityError {

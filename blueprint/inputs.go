@@ -41,27 +41,50 @@ func typeDefaults(d *declaration) (Term, bool) {
 	return t, true
 }
 
-// ConvertInputs reads each NAME=TEXT by the type that its input declares. It
-// leaves every check to [Blueprint.Bind].
+// ConvertInputs reads each NAME=TEXT, and each number such as 1.10, by the type that its input declares.
+// It refuses such a number if no type decides, and leaves every other check to [Blueprint.Bind].
 func (b *Blueprint) ConvertInputs(given Given) (value.Value, error) {
-	return convert(given, func(name string) (string, *declaration) {
+	values, err := convert(given, func(name string) (string, *declaration) {
 		if input := b.inputs[name]; input != nil {
 			return input.Type, input.declared
 		}
 		return "", &declaration{}
 	})
+	if err != nil {
+		return values, err
+	}
+	r := &reporter{sources: b.sources}
+	for name, v := range values.Entries() {
+		input := b.inputs[name]
+		if r.input = name; input == nil {
+			continue
+		}
+		// In Cloudify's own dialect it stays a number, as it does there.
+		if _, doubtful := settleZeros(v, input.declared, name); len(doubtful) > 0 && b.dialect.extended() {
+			r.errorf(input.declared.pos, "put it in quotes, or drop the zeros",
+				"%s is given a number that ends in 0, as 1.10 does, and no type says whether that 0 matters", subject("input", doubtful[0]))
+		}
+	}
+	return values, r.err()
 }
+
+// GivingHint is the hint for a required input that has no value.
+func GivingHint(input string) string { return givingHint("input", input) }
+
+func givingHint(what, name string) string { return "give it with -" + what[:1] + " " + name + "=VALUE" }
 
 func convert(given Given, declared func(name string) (typeName string, d *declaration)) (value.Value, error) {
 	if err := checkGiven(given.Values); err != nil {
 		return value.Null(), err
 	}
 	var converted []value.Entry
-	for _, name := range given.Pairs {
-		if text := given.Values.Get(name); text.Kind() == value.KindString {
-			typeName, d := declared(name)
-			converted = append(converted, value.Entry{Key: name, Value: convertPair(text, typeName, d).SensitiveIf(text.IsSensitive())})
+	for name, v := range given.Values.Entries() {
+		typeName, d := declared(name)
+		if v.Kind() == value.KindString && slices.Contains(given.Pairs, name) {
+			v = convertPair(v, typeName, d).SensitiveIf(v.IsSensitive())
 		}
+		v, _ = settleZeros(v, d, name)
+		converted = append(converted, value.Entry{Key: name, Value: v})
 	}
 	return value.Merge(given.Values, value.Map(converted...)), nil
 }
@@ -97,7 +120,7 @@ func readYAML(text value.Value) value.Value {
 	if err != nil {
 		return text
 	}
-	doc, err := yamltree.Parse("", clean)
+	doc, err := yamltree.ParseGiven("", clean)
 	if err != nil || doc.Root.Kind() == value.KindInt && len(doc.Surprises) > 0 {
 		return text
 	}
@@ -110,10 +133,13 @@ func (b *Bound) complete(what string, declared []*Parameter, given value.Value, 
 	for _, parameter := range declared {
 		d := parameter.declared
 		f := filler{reporter: r, subject: subject(what, d.name), near: d.pos}
+		if what == "input" {
+			r.input = d.name
+		}
 		t := d.fallback
 		switch v, ok := given.Lookup(d.name); {
 		case !ok && parameter.Required:
-			r.errorf(d.pos, "give it with -"+what[:1]+" "+d.name+"=VALUE", "%s is required", f.subject)
+			r.errorf(d.pos, givingHint(what, d.name), "%s is required", f.subject)
 			t = constant(d.pos, value.Unknown())
 		case v.IsNull() && parameter.Required && fits(v, d.typeName) && b.Blueprint.dialect.extended():
 			r.errorf(d.pos, "give it a value, or declare it with required: false", "%s is required, and what was given for it is empty", f.subject)
@@ -126,6 +152,7 @@ func (b *Bound) complete(what string, declared []*Parameter, given value.Value, 
 		}
 		members = append(members, member{d.name, d.pos, t})
 	}
+	r.input = ""
 	return members
 }
 
@@ -137,6 +164,9 @@ func constrain(what string, declared []*Parameter, members []member, e *evaluato
 			continue
 		}
 		f := filler{reporter: e.reporter, subject: subject(what, d.name), near: d.pos}
+		if what == "input" {
+			e.reporter.input = d.name
+		}
 		f.constrain(t, d, func(argument Term) Term {
 			if argument = e.evaluate(argument, scope{}); argument.isDynamic() {
 				e.errorf(argument.pos, "use a plain value or an input", "a constraint must be known when the deployment is created")
@@ -144,6 +174,7 @@ func constrain(what string, declared []*Parameter, members []member, e *evaluato
 			return argument
 		})
 	}
+	e.reporter.input = ""
 }
 
 // Parameters checks what a workflow was given, and returns a map of all its parameters.

@@ -14,8 +14,15 @@ import (
 )
 
 // Parse reads one document from text that [Decode] made. Its error is an [*Error].
-func Parse(file, text string) (*Document, error) {
-	b := &builder{file: file, anchors: map[string]*Node{}}
+func Parse(file, text string) (*Document, error) { return (&builder{file: file}).document(text) }
+
+// ParseGiven is [Parse] for values whose declared types are yet to be seen: as in JSON, 1.10 keeps its digits.
+func ParseGiven(file, text string) (*Document, error) {
+	return (&builder{file: file, keepsDigits: true}).document(text)
+}
+
+func (b *builder) document(text string) (*Document, error) {
+	b.anchors = map[string]*Node{}
 	bodies, err := b.syntax(text)
 	if err != nil {
 		return nil, err
@@ -23,7 +30,7 @@ func Parse(file, text string) (*Document, error) {
 	if len(bodies) > 1 {
 		b.fail(b.pos(bodies[1].GetToken()), "a file holds one YAML document", "remove the --- line above, or move the rest to a file of its own")
 	}
-	root := &Node{Pos: Pos{file, 1, 1}}
+	root := &Node{Pos: Pos{b.file, 1, 1}}
 	if len(bodies) > 0 {
 		root = b.node(bodies[0])
 	}
@@ -41,6 +48,8 @@ type builder struct {
 	surprises []Surprise
 	expansion int
 	err       *Error
+
+	keepsDigits bool
 }
 
 func (b *builder) syntax(text string) (bodies []ast.Node, err error) {
@@ -123,6 +132,11 @@ func (b *builder) node(syntax ast.Node) *Node {
 	n := &Node{Pos: pos, Value: value.String(text), weight: Weight(text)}
 	if plain {
 		n.Value = resolve(text)
+	}
+	if b.keepsDigits && n.Kind() == value.KindFloat {
+		if exact, err := value.Number(text); err == nil {
+			n.Value = exact
+		}
 	}
 	if n.Value.IsNumber() && surprisingForm().MatchString(text) {
 		b.surprises = append(b.surprises, Surprise{n, text})

@@ -16,7 +16,7 @@ var (
 		return regexp.MustCompile(`^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
 	})
 	surprisingForm = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^[-+]?0[0-7_]+$|:|^[0-9]+\.[1-9]0$`)
+		return regexp.MustCompile(`^[-+]?0([0-7_]+$|[0-9_]+\.)|:|^[0-9]+\.[1-9]0$`)
 	})
 	floatForm = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*)$`)

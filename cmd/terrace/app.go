@@ -36,6 +36,8 @@ type app struct {
 	engine *engine.Engine
 	// repository is what terrace.yaml declares, once the engine is open.
 	repository engine.Repository
+	// inputs holds the command's arguments of -i, for its errors to point at.
+	inputs []string
 	// ran is set once a run has been shown, whose outcome does not depend on its audience.
 	ran bool
 	// serving is set in a server.

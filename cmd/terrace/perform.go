@@ -50,6 +50,7 @@ func (a *app) perform(e executionService, p performance) (outcomes []engine.Outc
 		if ended.Err != nil && timedOut {
 			ended.Err = fmt.Errorf("%w: the timeout of %s has passed", ended.Err, seconds(p.flags.timeout))
 		}
+		ended.Err = a.pointAtInputs(ended.Err, p.order.Target.DeploymentID)
 		if ended.Report != nil {
 			a.present(p, ended, several)
 		}

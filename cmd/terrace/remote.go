@@ -62,12 +62,13 @@ func (a *app) service() (service, error) {
 
 // withService makes a command's body out of one that works the same on the home and on a server.
 func (a *app) withService(body func(e service, args []string) error) func(*cobra.Command, []string) error {
-	return func(_ *cobra.Command, args []string) error {
+	return func(cmd *cobra.Command, args []string) error {
 		e, err := a.service()
 		if err != nil {
 			return err
 		}
-		return body(e, args)
+		a.inputs, _ = cmd.Flags().GetStringArray("inputs") // not every command has it
+		return a.pointAtInputs(body(e, args), "")
 	}
 }
 

@@ -75,6 +75,16 @@ func Read(path string) (engine.Repository, error) {
 	return repository, nil
 }
 
+// InputFiles returns the paths of a deployment's inputs files, from a terrace.yaml that [Read] has accepted.
+func InputFiles(path, deploymentID string) (paths []string) {
+	root, _ := given.File(path) // without it there are none
+	r := &reader{dir: filepath.Dir(path)}
+	for _, file := range r.words(root.Get("deployments", deploymentID, "inputs")) {
+		paths = append(paths, r.path(file))
+	}
+	return paths
+}
+
 // reader collects all of a file's problems in one pass.
 type reader struct {
 	dir      string

@@ -16,15 +16,15 @@ import (
 
 const forms = "give a file, a directory, NAME=VALUE pairs joined by semicolons, or a YAML or JSON map"
 
+// inline stands for the file of text that is itself the argument.
+const inline = "(argument)"
+
 // Read takes each argument as the first that fits of: an existing file or
 // directory, a map in braces, NAME=TEXT pairs, a wildcard, and YAML text. A
 // later top-level key replaces an earlier one. Since values may be secret, the
 // error, which is [blueprint.Diagnostics], shows positions but no text.
 func Read(arguments []string) (blueprint.Given, error) {
-	r := reader{paired: map[string]bool{}}
-	for _, argument := range arguments {
-		r.argument(argument)
-	}
+	r := readAll(arguments)
 	if r.problems != nil {
 		return blueprint.Given{}, r.problems
 	}
@@ -33,6 +33,23 @@ func Read(arguments []string) (blueprint.Given, error) {
 	}
 	values := value.Map(r.entries...)
 	return blueprint.Given{Values: values, Pairs: slices.DeleteFunc(values.Keys(), func(name string) bool { return !r.paired[name] })}, nil
+}
+
+// Locate returns where the arguments last give a name. The position is empty unless that is in a file.
+func Locate(arguments []string, name string) (_ blueprint.Pos, found bool) {
+	pos, found := readAll(arguments).places[name]
+	if pos.File == inline {
+		pos = blueprint.Pos{}
+	}
+	return pos, found
+}
+
+func readAll(arguments []string) *reader {
+	r := &reader{paired: map[string]bool{}, places: map[string]blueprint.Pos{}}
+	for _, argument := range arguments {
+		r.argument(argument)
+	}
+	return r
 }
 
 // File reads one YAML file into nodes that know their positions. Its error is [blueprint.Diagnostics].
@@ -70,6 +87,7 @@ type reader struct {
 	entries []value.Entry
 	// paired says whether a name's last value came as a pair.
 	paired   map[string]bool
+	places   map[string]blueprint.Pos
 	problems blueprint.Diagnostics
 }
 
@@ -85,14 +103,14 @@ func (r *reader) refuse(err error) {
 	}
 }
 
-func (r *reader) add(values value.Value, paired bool) {
+func (r *reader) add(values value.Value, file string, paired bool) {
 	for name, v := range values.Entries() {
 		r.entries, r.paired[name] = append(r.entries, value.Entry{Key: name, Value: v}), paired
+		r.places[name] = blueprint.Pos{File: file}
 	}
 }
 
 func (r *reader) argument(argument string) {
-	const inline = "(argument)"
 	_, err := os.Lstat(argument)
 	switch {
 	case err == nil:
@@ -136,7 +154,7 @@ func (r *reader) pairs(argument string) {
 		switch name = strings.TrimSpace(name); {
 		case found && name != "":
 			previous = name
-			r.add(value.Map().With(name, value.String(strings.TrimSpace(text))), true)
+			r.add(value.Map().With(name, value.String(strings.TrimSpace(text))), inline, true)
 		case found || name != "":
 			r.fail(blueprint.Pos{}, fmt.Sprintf("what follows the semicolon after %q is not NAME=VALUE", previous),
 				`a value that holds a semicolon needs a file or a map, as in '{name: "a;b"}'`)
@@ -169,27 +187,38 @@ func (r *reader) file(name string) {
 }
 
 func (r *reader) text(name string, data []byte) {
-	values, err := parse(name, data)
+	values, doc, err := parse(name, data)
 	if err != nil {
 		r.refuse(err)
 	} else if !values.IsNull() && values.Kind() != value.KindMap {
 		r.fail(blueprint.Pos{File: name}, "this must be a map of names to values, but its kind is "+values.Kind().String(), "write NAME: VALUE, with a space after the colon")
 	}
-	r.add(values, false)
+	if r.add(values, name, false); doc == nil {
+		return
+	}
+	for key := range doc.Root.Entries() {
+		r.places[key.Name()] = key.Pos
+	}
+	// An account's id must not become another number. One such as 1.10 has kept its digits, for its declared type to decide.
+	for _, s := range doc.Surprises {
+		if s.Value.IsNumber() && s.Value.Text() != s.Written {
+			r.fail(s.Pos, "YAML reads a number with a leading zero or a colon as another, such as 83 for 0123", "put it in quotes, or write the number plainly")
+		}
+	}
 }
 
-// parse tries JSON first, since YAML 1.1 takes a number such as 1e3 for a string.
-func parse(name string, data []byte) (value.Value, error) {
+// parse tries JSON first, since YAML 1.1 takes a number such as 1e3 for a string. JSON has no document.
+func parse(name string, data []byte) (value.Value, *yamltree.Document, error) {
 	text, err := yamltree.Decode(name, data)
 	if err != nil {
-		return value.Null(), err
+		return value.Null(), nil, err
 	}
 	if values, err := value.ParseJSON([]byte(text)); err == nil {
-		return values, nil
+		return values, nil, nil
 	}
-	doc, err := yamltree.Parse(name, text)
+	doc, err := yamltree.ParseGiven(name, text)
 	if err != nil {
-		return value.Null(), err
+		return value.Null(), nil, err
 	}
-	return doc.Root.Value, nil
+	return doc.Root.Value, doc, nil
 }

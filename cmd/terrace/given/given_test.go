@@ -14,7 +14,7 @@ func writeFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{
 		"dir/b.yaml":       "k: b\nb: no\n",
-		"dir/a.yaml":       "k: a\na: 010\n",
+		"dir/a.yaml":       "k: a\na: 8\n",
 		"dir/.a.yaml.swp":  "\x00",
 		"dir/below/c.yaml": "c: 1\n",
 		"k=v.yaml":         "from: file\n",
@@ -43,6 +43,7 @@ func TestForms(t *testing.T) {
 		"pw=YWJj==|a.b=1|u=x: y": `{"pw":"YWJj==","a.b":"1","u":"x: y"} [pw a.b u]`,
 		"node_ids=[tf_module_1]": `{"node_ids":"[tf_module_1]"} [node_ids]`,
 		`{"n": 3}|{a: "x=y"}`:    `{"n":3,"a":"x=y"} []`,
+		"a: [1.10, !!int 010]":   `{"a":[1.10,8]} []`,
 		"a: x=y":                 `{"a":"x=y"} []`,
 		"a=1;b=1|a: {x: 2}|b=2":  `{"a":{"x":2},"b":"2"} [b]`,
 		"m: {x: 1}|m: {y: 2}":    `{"m":{"y":2}} []`,
@@ -72,6 +73,9 @@ func TestRefusalsNameTheCauseButShowNoValue(t *testing.T) {
 		"absent.yaml":      `cannot read "absent.yaml": no such file`,
 		"absent/*.yaml":    `cannot read "absent/*.yaml"`,
 		"a=x;hunter2":      `after "a" is not NAME=VALUE`,
+		"octal.yaml":       "octal.yaml:1:10: YAML reads a number with a leading zero",
+		"{a: [12:30]}":     "(argument):1:6: YAML reads a number",
+		"a: 01.10":         "(argument):1:4: YAML reads a number",
 		"list.yaml":        "list.yaml: this must be a map",
 		"a:hunter2":        "must be a map",
 		"{a: hunter2":      "(argument):1:1: invalid YAML",
