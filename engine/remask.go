@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"errors"
+
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/conceal"
+	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/store"
 )
@@ -15,11 +18,25 @@ func (e *Engine) knownSecrets(deploymentID string) (*conceal.Set, error) {
 	if !e.wary || err != nil {
 		return secrets, err
 	}
+	hidden, err := e.hiddenIn(deploymentID, map[string]bool{})
+	return conceal.New(append(secrets.Secrets(), hidden...)...), err
+}
+
+// hiddenIn includes the hidden inputs of a deployment's parents, which may have handed them down.
+func (e *Engine) hiddenIn(deploymentID string, seen map[string]bool) ([]string, error) {
+	seen[deploymentID] = true
 	hidden, err := e.store.Hidden(deploymentID)
 	if store.IsNotFound(err) {
-		err = nil
+		return nil, nil
 	}
-	return conceal.New(append(secrets.Secrets(), hidden...)...), err
+	labels, labelsErr := e.store.Labels(deploymentID)
+	for _, label := range labels {
+		if label.Key == deploy.ParentLabel && !seen[label.Value] {
+			more, parentErr := e.hiddenIn(label.Value, seen)
+			hidden, err = append(hidden, more...), errors.Join(err, parentErr)
+		}
+	}
+	return hidden, errors.Join(err, labelsErr)
 }
 
 // Remask makes the entries of a kept question or report fit for the caller.

@@ -31,7 +31,10 @@ func pendingSettings(d *deploy.Deployment) (pending []run.Attribute) {
 	return pending
 }
 
-func isWantedModule(i *deploy.Instance) bool { return i.Wanted != nil && i.Wanted.Traits.Previews() }
+// isWantedModule counts what holds modules too.
+func isWantedModule(i *deploy.Instance) bool {
+	return i.Wanted != nil && i.Wanted.Traits.PlanTask() != ""
+}
 
 func pendingIn(i *deploy.Instance) []run.Attribute {
 	applied := value.Null()

@@ -45,6 +45,8 @@ type Operation struct {
 	SkipUnchanged bool
 	// Repair holds an update to what a drift check has just seen: it fetches nothing, and undoes nobody's apply.
 	Repair bool
+	// Prune lets an update remove what has left the node, and NoScripts forbids it to run any script there.
+	Prune, NoScripts bool
 	// PreferProperties makes a removal take Properties over its record wherever they are known.
 	PreferProperties bool
 	// Unrecorded makes a removal, or its preview, take over what Properties point
@@ -83,6 +85,8 @@ type Result struct {
 	Applied []Change
 	// Commands names the commands that ran, such as "init" and "plan".
 	Commands []string
+	// Inside names the operations that ran, or would run, on the nodes that the instance holds.
+	Inside []string
 	// Skipped is the reason why there was nothing to do, if so.
 	Skipped string
 	// Exists is the answer of [Traits.ObserveTask]: whether the state holds anything.

@@ -103,8 +103,8 @@ type Traits struct {
 	// where need be; the engine shows that to later previews and stores none of it.
 	// Such a node converges through its lifecycle update operation.
 	PreviewTask string
-	// InsideTask, if set, is as PreviewTask for a node that holds others, and converges as a script node
-	// does. It passes each of their plans through [Operation.Review], and sets no runtime property.
+	// InsideTask, if set, is as PreviewTask for a node that holds others. It passes each
+	// of their plans through [Operation.Review], and sets no runtime property.
 	InsideTask string
 	// ObserveTask, if set, is the task that reads a state which lives outside the
 	// store and sets the runtime properties from it, with [Result.Exists]. It records

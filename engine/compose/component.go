@@ -268,9 +268,14 @@ func (c *call) refuseMove() error {
 		"or replace it with: terrace deployments update %s -r %s", c.other(), c.execution.DeploymentID, c.Instance.ID)
 }
 
+// convergence hands down how this deployment is being converged.
+func (c *call) convergence() workflow.Convergence {
+	return workflow.Convergence{Prune: c.Prune, OnlyChanged: c.SkipUnchanged, OnlyAdded: true}
+}
+
 func (c *call) updateChild(target engine.Target) error {
 	_, err := c.within(func(control engine.Control) (*run.Report, error) {
-		return c.engine.Update(c.ctx, target, workflow.Convergence{Prune: true}, control)
+		return c.engine.Update(c.ctx, target, c.convergence(), control)
 	})
 	return err
 }

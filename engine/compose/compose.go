@@ -132,13 +132,19 @@ func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Repo
 		}()
 	}
 	report, err := work(engine.Control{
-		Options: run.Options{Attributes: c.Detailed, ResetOperations: c.execution.ResetOperations}, Signals: signals, Queue: !mutual,
+		Options: run.Options{Attributes: c.Detailed, ResetOperations: c.execution.ResetOperations, NoScripts: c.NoScripts}, Signals: signals, Queue: !mutual,
 		Observer: run.Observer{Event: c.relay, Review: c.review, Foreseen: c.gather},
 	})
 	if _, busy := errors.AsType[*engine.BusyError](err); busy && mutual {
 		return nil, plugins.Finalf("cannot run a workflow on deployment %s, which is busy and may be waiting for this one", c.other())
 	}
-	c.noteApplied(report)
+	c.noteWork(report)
+	// What the other's modules take for sensitive may have come from here.
+	if secrets, learnErr := c.engine.Store().Concealed(c.other()); learnErr == nil {
+		c.Conceal(value.Strings(secrets...).Sensitive())
+	} else if !store.IsNotFound(learnErr) {
+		err = errors.Join(err, learnErr)
+	}
 	if err != nil {
 		return report, fmt.Errorf("deployment %s: %w%s", c.other(), err, report.ErrorDetails())
 	}
@@ -149,7 +155,8 @@ func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Repo
 func (c *call) review(ctx context.Context, nodeID string, plan *plugins.Plan) error {
 	c.reviewing.Lock()
 	defer c.reviewing.Unlock()
-	err := c.Review(ctx, &plugins.Plan{Changes: below(nodeID, plan.Changes), Outputs: below(nodeID, plan.Outputs), Notes: plan.Notes})
+	err := c.Review(ctx, &plugins.Plan{Changes: below(nodeID, plan.Changes), Drift: below(nodeID, plan.Drift), Outputs: below(nodeID, plan.Outputs),
+		Reasons: of(nodeID, plan.Reasons), Notes: of(nodeID, plan.Notes)})
 	c.refused = c.refused || err != nil
 	return err
 }
@@ -163,15 +170,30 @@ func below(nodeID string, changes []plugins.Change) []plugins.Change {
 	return changes
 }
 
-func (c *call) noteApplied(report *run.Report) {
-	if report == nil || report.DryRun {
+func of(nodeID string, texts []string) (attributed []string) {
+	for _, text := range texts {
+		attributed = append(attributed, nodeID+": "+text)
+	}
+	return attributed
+}
+
+// noteWork adds to the result what a run has done to the other deployment's nodes, or would do with their scripts.
+func (c *call) noteWork(report *run.Report) {
+	if report == nil {
 		return
 	}
 	for _, node := range report.Nodes {
-		if slices.Contains([]run.Status{run.Create, run.Change, run.Destroy, run.Error}, node.Status) {
-			for _, resource := range node.Resources {
-				c.result.Applied = append(c.result.Applied, plugins.Change{Address: node.NodeID + "/" + resource.Address, Action: resource.Action})
-			}
+		if !slices.Contains([]run.Status{run.Create, run.Change, run.Destroy, run.Error}, node.Status) {
+			continue
+		}
+		for _, operation := range node.Operations {
+			c.result.Inside = append(c.result.Inside, node.NodeID+"/"+operation)
+		}
+		if report.DryRun {
+			continue
+		}
+		for _, resource := range node.Resources {
+			c.result.Applied = append(c.result.Applied, plugins.Change{Address: node.NodeID + "/" + resource.Address, Action: resource.Action})
 		}
 	}
 }

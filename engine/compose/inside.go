@@ -50,7 +50,15 @@ func (c *call) planChange(m made, installing bool) (err error) {
 	if err := c.attachForPlan(m, installing); err != nil {
 		return err
 	}
-	return c.withTarget(c.planChild)
+	err = c.withTarget(func(target engine.Target) error { return c.planChild(target, installing) })
+	if plan := c.result.Plan; err != nil || installing || len(plan.Reasons) > 0 {
+		return err
+	}
+	stale, err := c.stale()
+	if stale {
+		c.result.Plan.Reasons = []string{staleReason}
+	}
+	return err
 }
 
 // awaited says what only an apply can give the child, if anything.
@@ -74,17 +82,10 @@ func (c *call) attachForPlan(m made, installing bool) error {
 		c.attach(id)
 		return err
 	}
-	if c.attach(m.Deployment); installing {
-		return nil
-	}
-	if c.elsewhere(m) && !c.Preview.Drift {
+	if c.attach(m.Deployment); !installing && !c.Preview.Drift && c.elsewhere(m) {
 		return c.refuseMove()
 	}
-	stale, err := c.stale()
-	if stale {
-		c.result.Plan.Reasons = []string{staleReason}
-	}
-	return err
+	return nil
 }
 
 func (c *call) freeName() (string, error) {
@@ -103,12 +104,14 @@ func (c *call) freeName() (string, error) {
 	}
 }
 
-func (c *call) planChild(target engine.Target) error {
+func (c *call) planChild(target engine.Target, installing bool) error {
+	how := c.convergence()
+	how.OnlyAdded = !installing
 	report, err := c.within(func(control engine.Control) (*run.Report, error) {
 		if c.Preview.Drift {
 			return c.engine.PreviewDrift(c.ctx, target, workflow.DriftCheck{Unlocked: c.Preview.Unlocked}, control)
 		}
-		return c.engine.Plan(c.ctx, target, workflow.Convergence{Prune: true}, control)
+		return c.engine.Plan(c.ctx, target, how, control)
 	})
 	if err == nil {
 		c.noteUnplanned(report)
@@ -141,8 +144,9 @@ func (c *call) gather(nodeID string, part *plugins.Plan) {
 	plan.Changes = append(plan.Changes, below(nodeID, part.Changes)...)
 	plan.Drift = append(plan.Drift, below(nodeID, part.Drift)...)
 	plan.Outputs = append(plan.Outputs, below(nodeID, part.Outputs)...)
-	for _, note := range part.Notes {
-		plan.Notes = append(plan.Notes, nodeID+": "+note)
+	plan.Notes = append(plan.Notes, of(nodeID, part.Notes)...)
+	if part.Differs() || len(part.Drift) > 0 {
+		plan.Reasons = append(plan.Reasons, of(nodeID, part.Reasons)...)
 	}
 }
 
@@ -153,10 +157,11 @@ func (c *call) noteUnplanned(report *run.Report) {
 		switch {
 		case node.Status == run.Undecided, node.Status == run.Desynchronized && len(node.Resources)+len(node.Outputs) == 0:
 			plan.Waiting = cmp.Or(plan.Waiting, node.NodeID+": "+node.Reason)
-		case len(node.Operations) > 0:
-			plan.Notes = append(plan.Notes, node.NodeID+" runs "+strings.Join(node.Operations, ", "))
+		case node.Status == run.Destroy && !c.Preview.Destroy:
+			plan.Notes = append(plan.Notes, node.NodeID+": "+node.Reason)
 		}
 	}
+	slices.Sort(plan.Reasons)
 	for _, changes := range [][]plugins.Change{plan.Changes, plan.Drift, plan.Outputs} {
 		slices.SortStableFunc(changes, func(a, b plugins.Change) int { return strings.Compare(a.Address, b.Address) })
 	}

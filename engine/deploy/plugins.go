@@ -32,6 +32,15 @@ func (t Traits) Previews() bool { return t.PreviewTask != "" }
 // PlanTask is the task that tells what would become of the node's resources, or "".
 func (t Traits) PlanTask() string { return cmp.Or(t.PreviewTask, t.InsideTask) }
 
+// PassesUpdatesDown reports whether the node holds others, and its update is still the plugin's own, which converges them.
+func (v *View) PassesUpdatesDown() bool {
+	update := v.Node.Operations["cloudify.interfaces.lifecycle.update"]
+	return v.Traits.InsideTask != "" && Mapped(update) && update.Plugin == v.Traits.Plugin
+}
+
+// UpdatesItself reports whether the node's update operation knows for itself if there is anything to do.
+func (v *View) UpdatesItself() bool { return v.Traits.Previews() || v.PassesUpdatesDown() }
+
 // Traits returns those of the nearest of a node's types that has any.
 func (p Plugins) Traits(node *blueprint.Node) Traits {
 	for _, name := range slices.Backward(node.Types) {

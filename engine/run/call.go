@@ -37,8 +37,8 @@ type Call struct {
 	IgnoreFailure bool
 	// UntilTrue repeats the operation until it returns something.
 	UntilTrue bool
-	// SkipUnchanged, Repair and PreferProperties are those of [plugins.Operation].
-	SkipUnchanged, Repair, PreferProperties bool
+	// SkipUnchanged, Repair, Prune and PreferProperties are those of [plugins.Operation].
+	SkipUnchanged, Repair, Prune, PreferProperties bool
 	// Then is stored together with the operation's success.
 	Then func(*deploy.Facts)
 
@@ -47,6 +47,11 @@ type Call struct {
 	looks, hook bool
 	// queue is that of the workers that run the call, or "" if it runs here.
 	queue string
+}
+
+// passesDown reports whether the call brings the nodes that its own holds up to date.
+func (c Call) passesDown() bool {
+	return c.View.PassesUpdatesDown() && c.Link == nil && deploy.ShortName(c.Operation.Name) == "update"
 }
 
 // step names the call in the journal, and to a person if it is left in doubt.

@@ -86,10 +86,13 @@ func (r *Run) reviewed(i *deploy.Instance) ExpectedNode {
 	return ExpectedNode{}
 }
 
+// unbound reports whether scripts may run without having been reviewed.
+func (r *Run) unbound() bool { return r.Options.Expected == nil && !r.Options.NoScripts }
+
 // ExpectsNode reports whether the expected plan, if there is one, looked at an instance.
 func (r *Run) ExpectsNode(i *deploy.Instance) bool {
 	status := r.reviewed(i).Status
-	return r.Options.Expected == nil || status != "" && status != Skipped
+	return r.unbound() || status != "" && status != Skipped
 }
 
 // ExpectsGone reports whether there is an expected plan, and it destroys an instance.
@@ -97,13 +100,13 @@ func (r *Run) ExpectsGone(i *deploy.Instance) bool { return r.reviewed(i).Status
 
 // ExpectsOperations reports whether the expected plan, if there is one, runs any script of an instance.
 func (r *Run) ExpectsOperations(i *deploy.Instance) bool {
-	return r.Options.Expected == nil || len(r.reviewed(i).Operations) > 0
+	return r.unbound() || len(r.reviewed(i).Operations) > 0
 }
 
 // ExpectsRemoval reports whether the expected plan, if there is one, uninstalls an instance by its scripts.
 func (r *Run) ExpectsRemoval(i *deploy.Instance) bool {
 	operations := r.reviewed(i).Operations
-	return r.Options.Expected == nil || slices.Contains(operations, "stop") || slices.Contains(operations, "delete")
+	return r.unbound() || slices.Contains(operations, "stop") || slices.Contains(operations, "delete")
 }
 
 // unexpected returns the refusal of a plan that does more than was reviewed, or "".

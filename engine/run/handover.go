@@ -45,6 +45,7 @@ func (s *Sequence) handOver(c Call, number int, granted *[]*plugins.Plan) (*hand
 		Log:           func(level plugins.Level, text string) { s.log(c, level, text) },
 		Conceal:       r.secrets.Value,
 		SkipUnchanged: c.SkipUnchanged, Repair: c.Repair, PreferProperties: c.PreferProperties,
+		Prune: c.Prune, NoScripts: c.passesDown() && !r.ExpectsOperations(s.Instance),
 		Unrecorded: s.Instance.Facts().Unrecorded,
 		Detailed:   r.Options.Attributes || r.Options.Expected != nil || r.asksAboutPlans() || len(s.guards(c).PlanChecks) > 0,
 	}

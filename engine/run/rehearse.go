@@ -20,14 +20,21 @@ func (s *Sequence) rehearse(c Call) error {
 	if r.Preview && traits.Previews() && c.Operation.Plugin == traits.Plugin {
 		switch deploy.ShortName(c.Operation.Name) {
 		case "start", "update", "delete":
-			_, err := s.Foresee(c)
+			_, err := s.foresee(c)
 			return err
 		}
 		return nil
 	}
+	if r.Preview && c.passesDown() {
+		result, err := s.foresee(c)
+		if plan := result.Plan; err == nil && (plan.Differs() || plan.Waiting != "" || len(plan.Reasons)+len(result.Inside) > 0) {
+			s.Update(func(facts *deploy.Facts) { facts.Runtime = Unforeseeable() })
+		}
+		return err
+	}
 	if name := deploy.ShortName(c.Operation.Name); r.Preview && traits.InsideTask != "" && c.Operation.Plugin == traits.Plugin && (name == "start" || name == "stop") {
 		c.Inputs = value.Merge(c.Operation.Inputs.Static(), c.Inputs)
-		if _, err := s.Foresee(c); err != nil {
+		if _, err := s.foresee(c); err != nil {
 			return err
 		}
 	}
@@ -46,8 +53,8 @@ func (s *Sequence) rehearse(c Call) error {
 	return nil
 }
 
-// Foresee adds to a preview's report the plan of what a call would do, and holds that to the guards.
-func (s *Sequence) Foresee(c Call) (*plugins.Plan, error) {
+// foresee adds to a preview's report the plan of what a call would do, and holds that to the guards.
+func (s *Sequence) foresee(c Call) (plugins.Result, error) {
 	r := s.Run
 	preview := plugins.Preview{Destroy: c.Removal}
 	for _, upstream := range r.Deployment.Dependencies(s.Instance, c.View) {
@@ -61,17 +68,17 @@ func (s *Sequence) Foresee(c Call) (*plugins.Plan, error) {
 	}
 	result, err := s.Preview(c, preview)
 	if err != nil {
-		return nil, err
+		return result, err
 	}
 	if result.Skipped != "" {
 		r.Skip(s.Instance, result.Skipped)
-		return result.Plan, nil
+		return result, nil
 	}
 	r.Note(s.Instance, func(report *NodeReport) { report.addPlan(result.Plan) })
 	if c.View.Traits.InsideTask != "" {
-		return result.Plan, nil // its parts have been reviewed one by one
+		return result, nil // its parts have been reviewed one by one
 	}
-	return result.Plan, s.review(r.Signals.Interrupt, c, result.Plan, nil)
+	return result, s.review(r.Signals.Interrupt, c, result.Plan, nil)
 }
 
 // Preview asks a node that previews itself for its plan. Nothing is changed but,

@@ -157,11 +157,14 @@ func (n *NodeReport) addContext(plan *plugins.Plan) {
 
 func (n *NodeReport) addResult(c Call, result plugins.Result, approved *plugins.Plan, succeeded bool) {
 	n.Commands = append(n.Commands, result.Commands...)
+	if n.Operations = append(n.Operations, result.Inside...); len(result.Inside) > 0 && n.Status == "" {
+		n.Status = Change
+	}
 	if c.preview != nil || c.hook {
 		return
 	}
-	n.planned = n.planned || c.View.Traits.Previews()
-	if !c.Check && (c.Operation.Plugin != c.View.Traits.Plugin || !c.View.Traits.Previews()) {
+	n.planned = n.planned || c.View.Traits.Previews() || c.passesDown()
+	if !c.Check && !c.passesDown() && (c.Operation.Plugin != c.View.Traits.Plugin || !c.View.Traits.Previews()) {
 		n.Operations = append(n.Operations, deploy.ShortName(c.Operation.Name))
 	}
 	if result.Skipped != "" && c.SkipUnchanged {

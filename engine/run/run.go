@@ -47,6 +47,8 @@ type Options struct {
 	Summarise bool `json:"-"`
 	// Expected, if not nil, holds every resource action that may be applied.
 	Expected []Expectation `json:"expected,omitempty"`
+	// NoScripts refuses every change by a script, for a parent whose expected plan has none here.
+	NoScripts bool `json:"-"`
 }
 
 // Observer watches a run. Any field may be nil. Event and Progress are never called concurrently.

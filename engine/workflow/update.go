@@ -1,9 +1,7 @@
 package workflow
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
@@ -23,8 +21,6 @@ var (
 	}, updateOperations...)
 )
 
-const foundChanges = "its drift check found changes"
-
 // change is why an instance that cannot plan for itself needs updating.
 type change struct {
 	reason string
@@ -40,7 +36,7 @@ func (f *flow) upstream(i *deploy.Instance) string {
 
 // findChanges decides which started instances have changed, and which of those need reinstalling.
 func (c *converger) findChanges() error {
-	candidates := c.scope.Where(func(i *deploy.Instance) bool { return started(i) && !i.Wanted.Traits.Previews() })
+	candidates := c.scope.Where(func(i *deploy.Instance) bool { return started(i) && !i.Wanted.UpdatesItself() })
 	for i := range candidates {
 		c.changes[i] = change{reason: deploy.Difference(i.AsInstalled(), i.Wanted)}
 	}
@@ -95,7 +91,7 @@ func (c *converger) askForDrift(s *run.Sequence) error {
 	case found.nodeChecked && !found.node:
 		known.reason = ""
 	case found.node && known.reason == "":
-		known.reason = foundChanges
+		known.reason = "its drift check found changes"
 	}
 	c.changes[s.Instance] = known
 	return nil
@@ -119,7 +115,7 @@ func (c *converger) updateWork(i *deploy.Instance) work {
 	}
 	found := c.changes[i]
 	return func(s *run.Sequence) error {
-		p := passage{Sequence: s, template: run.Call{View: i.Wanted, Converging: true, SkipUnchanged: c.OnlyChanged}}
+		p := passage{Sequence: s, template: run.Call{View: i.Wanted, Converging: true, SkipUnchanged: c.OnlyChanged, Prune: c.Prune}}
 		upstream := c.upstream(i)
 		if found.reason == "" && upstream != i.Facts().Upstream && i.Facts().Upstream != "" {
 			found.reason = "a value that it takes from a module changes"
@@ -147,21 +143,10 @@ func (c *converger) updateWork(i *deploy.Instance) work {
 // update reports whether the instance now is as it is wanted.
 func (c *converger) update(p passage, reason string) (current bool, err error) {
 	i := p.Instance
-	if i.Wanted.Traits.Previews() {
+	switch {
+	case i.Wanted.UpdatesItself():
 		return true, p.updateModule()
-	}
-	if c.run.Preview && i.Wanted.Traits.InsideTask != "" && (reason != "" || !c.SkipDriftCheck) {
-		// This stands in for the drift check that an apply would run.
-		plan, err := p.Foresee(p.template)
-		if err != nil {
-			return false, err
-		}
-		reason = cmp.Or(reason, plan.Waiting, strings.Join(plan.Reasons, ", "))
-		if reason == "" && (plan.Differs() || len(plan.Drift) > 0) {
-			reason = foundChanges
-		}
-	}
-	if reason == "" {
+	case reason == "":
 		return true, nil
 	}
 	inPlace := mapsAny(i.Wanted, inPlaceOperations...)
