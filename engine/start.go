@@ -166,7 +166,13 @@ func (t *turn) uninstallChildren(r *run.Run, parent workflow.Request) error {
 	)
 	for _, child := range children {
 		r.Announce("uninstalling the child deployment %s", child)
-		control := Control{Options: r.Options, Signals: r.Signals, Observer: run.Observer{Ask: r.Observer.Ask}}
+		control := Control{Options: r.Options, Signals: r.Signals}
+		if ask := r.Observer.Ask; ask != nil {
+			control.Observer.Ask = func(ctx context.Context, question run.Question) (bool, error) {
+				question.Prompt = "Its child " + child + ": " + question.Prompt
+				return ask(ctx, question)
+			}
+		}
 		call := Invocation{Workflow: "uninstall", Parameters: blueprint.Given{Values: parameters}, Force: parent.Force, Owner: id}
 		if report, err := e.Start(child, call, control); err != nil {
 			return fmt.Errorf("child deployment %s: %w%s", child, err, report.ErrorDetails())

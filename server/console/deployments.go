@@ -46,6 +46,11 @@ func (e entry) urgency() int {
 	return min(slices.Index(order, e.Condition()), slices.Index(order, engine.Stopped))
 }
 
+// Tags returns the labels less those that only tie a component to its child.
+func (e entry) Tags() []store.Label {
+	return slices.DeleteFunc(slices.Clone(e.Labels), func(label store.Label) bool { return strings.HasPrefix(label.Key, "csys-component-") })
+}
+
 func (e entry) words() []string {
 	words := []string{e.ID, e.DisplayName, e.BlueprintID}
 	for _, label := range e.Labels {

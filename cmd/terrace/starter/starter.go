@@ -210,7 +210,8 @@ func list(texts []string) string {
 // declaration gives an input the type that makes -i read it as its variable needs.
 func declaration(kind value.Kind) string {
 	return map[value.Kind]string{
-		value.KindBool: "type: boolean", value.KindFloat: "type: float", value.KindList: "type: list", value.KindMap: "type: dict",
+		value.KindString: "type: string", value.KindBool: "type: boolean", value.KindFloat: "type: float",
+		value.KindList: "type: list", value.KindMap: "type: dict",
 	}[kind]
 }
 

@@ -255,6 +255,8 @@ func (m *Module) declareVariable(name string, attributes hcl.Attributes) {
 
 func kindOf(constraint hcl.Expression) value.Kind {
 	switch t, _, _ := typeexpr.TypeConstraintWithDefaults(constraint); {
+	case t == cty.String:
+		return value.KindString
 	case t == cty.Bool:
 		return value.KindBool
 	case t == cty.Number:
