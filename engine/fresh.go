@@ -25,6 +25,16 @@ type Batch struct {
 	spellings sync.Map
 }
 
+// PlannedCapabilities returns what a deployment would offer after the plan that was made of it in the batch.
+func (b *Batch) PlannedCapabilities(deploymentID string) value.Value {
+	if planned, ok := b.planned.Load(deploymentID); ok {
+		if capabilities, err := planned.(*deploy.Deployment).Capabilities(); err == nil {
+			return capabilities
+		}
+	}
+	return value.Unknown()
+}
+
 // fresh returns a deployment, in memory, in which the instances that needed
 // chooses are as their own backends have them now. It reports whether it read any.
 func (e *Engine) fresh(id string, needed func(*deploy.Deployment) deploy.Set, control Control) (_ *deploy.Deployment, observed bool, err error) {

@@ -116,7 +116,9 @@ func (e *Engine) compare(ctx context.Context, a aim, s shift, batch *Batch) (*wo
 	if len(ids) > 0 || s.CapabilitiesDiffer(earlier, differs) {
 		batch.differing.Store(s.ID, true)
 	}
-	return &workflow.Since{Label: a.Earlier.Label, NodeIDs: ids}, errors.Join(err, s.Recall(earlier))
+	since := &workflow.Since{Label: a.Earlier.Label, NodeIDs: ids}
+	since.Opaque, since.Lost = s.UnknownHolders(earlier)
+	return since, errors.Join(err, s.Recall(earlier))
 }
 
 func (e *Engine) defineEarlier(ctx context.Context, a aim, now *deploy.Definition) (*deploy.Definition, error) {

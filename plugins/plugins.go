@@ -8,6 +8,7 @@ package plugins
 import (
 	"context"
 	"io/fs"
+	"strings"
 
 	"github.com/terrace/terrace/blueprint/value"
 )
@@ -104,7 +105,7 @@ type Traits struct {
 	// Such a node converges through its lifecycle update operation.
 	PreviewTask string
 	// InsideTask, if set, is as PreviewTask for a node that holds others. It passes each
-	// of their plans through [Operation.Review], and sets no runtime property.
+	// of their plans through [Operation.Review].
 	InsideTask string
 	// ObserveTask, if set, is the task that reads a state which lives outside the
 	// store and sets the runtime properties from it, with [Result.Exists]. It records
@@ -140,6 +141,14 @@ type Traits struct {
 
 // Ambient marks a text that stands for a secret or a variable, which another process may see differently.
 const Ambient = "\uE000"
+
+// Definite makes a text unknown if it holds [Ambient].
+func Definite(v value.Value) value.Value {
+	if strings.Contains(v.Text(), Ambient) {
+		return value.Unknown()
+	}
+	return v
+}
 
 // Whereabouts is what files and settings alone tell of where a node's state is.
 type Whereabouts struct {

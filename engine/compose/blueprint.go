@@ -171,12 +171,21 @@ func (c *call) withArchive(archive string, use func(path string) error) (err err
 
 func inBlueprint(archive string) bool { return !source.IsRemote(archive) && !filepath.IsAbs(archive) }
 
+// footprint implements [plugins.Traits.Footprint]. If it is not clear which files are the archive, any may count.
+func footprint(blobs plugins.Blobs, tree string, properties value.Value) (string, error) {
+	archive := properties.Get("resource_config", "blueprint", "blueprint_archive")
+	if archive.IsUnknown() || strings.HasPrefix(archive.Text(), "../") {
+		return tree, nil
+	}
+	return archiveDigest(blobs, tree, archive.Text())
+}
+
 // archiveDigest identifies the content of an archive that is among the parent blueprint's files.
-func (c *call) archiveDigest(archive string) (string, error) {
+func archiveDigest(blobs plugins.Blobs, treeID, archive string) (string, error) {
 	if archive == "" || !inBlueprint(archive) {
 		return "", nil
 	}
-	tree, err := source.Load(c.Keeper, c.Tree)
+	tree, err := source.Load(blobs, treeID)
 	root := filepath.Clean(archive)
 	if extension := filepath.Ext(root); extension == ".yaml" || extension == ".yml" {
 		root = filepath.Dir(root)

@@ -161,7 +161,7 @@ func (c *call) passDown(name string) error {
 
 // wanted digests all that the child is made from.
 func (c *call) wanted() (string, error) {
-	archive, err := c.archiveDigest(c.archive(c.config("blueprint")))
+	archive, err := archiveDigest(c.Keeper, c.Tree, c.archive(c.config("blueprint")))
 	parts := value.List(value.String(archive), c.config("blueprint"), c.config("deployment", "inputs"), c.Instance.Properties.Get("secrets"))
 	digest := sha256.Sum256(parts.JSON())
 	return hex.EncodeToString(digest[:]), cmp.Or(err, c.Instance.Unresolved)

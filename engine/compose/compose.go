@@ -26,7 +26,9 @@ func New(service func() *engine.Engine, others plugins.RunFunc) plugins.Plugin {
 	return plugins.Plugin{
 		Name: "cfy_extensions",
 		// Reinstalling a component would destroy the modules of its child.
-		Traits:     map[string]plugins.Traits{"cloudify.nodes.Component": {HasState: true, InsideTask: insideTask}},
+		Traits: map[string]plugins.Traits{
+			"cloudify.nodes.Component": {HasState: true, OrderedByReferences: true, InsideTask: insideTask, Footprint: footprint},
+		},
 		Repeatable: true,
 		Local:      func(task string) bool { return taskNamed(task) != nil },
 		Begin: func(execution plugins.Execution) plugins.Runner {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/engine/workflow"
@@ -18,9 +19,13 @@ const insideTask = "terrace.component.plan"
 
 // lookInside makes one plan of those of the child's nodes.
 func (c *call) lookInside() error {
-	plan, runtime := new(plugins.Plan), c.Instance.Runtime
+	plan := new(plugins.Plan)
 	c.result.Plan = plan
-	defer func() { c.Instance.Runtime = runtime }()
+	defer func() {
+		if plan.Waiting != "" {
+			c.Instance.Runtime = c.Instance.Runtime.With("capabilities", value.Unknown())
+		}
+	}()
 	m, err := c.made()
 	name := c.Inputs.Get("workflow_id").Text()
 	switch {
@@ -111,7 +116,10 @@ func (c *call) planChild(target engine.Target, installing bool) error {
 		if c.Preview.Drift {
 			return c.engine.PreviewDrift(c.ctx, target, workflow.DriftCheck{Unlocked: c.Preview.Unlocked}, control)
 		}
-		return c.engine.Plan(c.ctx, target, how, control)
+		control.Batch = new(engine.Batch)
+		report, err := c.engine.Plan(c.ctx, target, how, control)
+		c.Instance.Runtime = c.Instance.Runtime.With("capabilities", control.Batch.PlannedCapabilities(target.DeploymentID))
+		return report, err
 	})
 	if err == nil {
 		c.noteUnplanned(report)

@@ -44,14 +44,14 @@ func (d *Deployment) carryOver(next *Definition) ([]blueprint.Instance, error) {
 		}
 	}
 	heirs := map[string][]*Instance{}
-	var leaving []string
+	var leaving []*Instance
 	for _, i := range d.Instances {
 		was := i.AsInstalled()
 		node := firstNode(next.Bound.Node(i.NodeID), renamedTo[i.NodeID], next.Bound.Node(i.Current().Node.ID))
 		// A node that becomes another kind of thing cannot take over the old one's resources.
 		if node == nil || i.Facts().Installed() && was.Traits.Plugin != d.catalog.Plugins.Traits(node).Plugin {
 			if i.Facts().Installed() {
-				leaving = append(leaving, i.NodeID)
+				leaving = append(leaving, i)
 			}
 			continue
 		}
@@ -59,10 +59,9 @@ func (d *Deployment) carryOver(next *Definition) ([]blueprint.Instance, error) {
 	}
 	var places []blueprint.Instance
 	for _, node := range next.Bound.Nodes {
-		// It would be built anew, and the node that was meant destroyed.
-		if node.RenamedFrom != "" && len(heirs[node.ID]) == 0 && !slices.Contains(leaving, node.RenamedFrom) {
-			if hint := blueprint.Suggest(node.RenamedFrom, leaving); hint != "" {
-				return nil, fmt.Errorf("node %q is renamed from %q, which the deployment does not have; %s", node.ID, node.RenamedFrom, hint)
+		if node.RenamedFrom != "" && len(heirs[node.ID]) == 0 {
+			if err := d.refuseMissedRename(&View{Definition: next, Node: node, Traits: d.catalog.Plugins.Traits(node)}, leaving); err != nil {
+				return nil, err
 			}
 		}
 		instances, err := chooseHeirs(node, heirs[node.ID])
@@ -82,6 +81,20 @@ func firstNode(candidates ...*blueprint.Node) *blueprint.Node {
 	for _, node := range candidates {
 		if node != nil {
 			return node
+		}
+	}
+	return nil
+}
+
+// refuseMissedRename keeps a node from being built anew while the one that it was meant to take over is destroyed.
+func (d *Deployment) refuseMissedRename(view *View, leaving []*Instance) error {
+	former, code := view.Node.RenamedFrom, d.Code(view)
+	if slices.ContainsFunc(leaving, func(i *Instance) bool { return i.NodeID == former }) {
+		return nil
+	}
+	for _, i := range leaving {
+		if blueprint.Suggest(former, []string{i.NodeID}) != "" || code != "" && code == d.Code(i.AsInstalled()) {
+			return fmt.Errorf("node %q is renamed from %q, which the deployment does not have; did you mean %q?", view.Node.ID, former, i.NodeID)
 		}
 	}
 	return nil

@@ -6,13 +6,14 @@ import (
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
+	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/plugins/source"
 )
 
 // Differing returns the ids of the wanted nodes whose settings, inputs or files
 // are not as in an earlier definition, or that read a deployment which differs.
 func (d *Deployment) Differing(earlier *Definition, differs func(deploymentID string) bool) (ids []string, err error) {
-	digests := fileDigests{catalog: d.catalog, trees: map[string]source.Tree{}}
+	digests := fileDigests{Deployment: d, trees: map[string]source.Tree{}}
 	for _, node := range d.Definition.Bound.Nodes {
 		was, is := &View{Definition: earlier, Node: earlier.Bound.Node(node.ID)}, &View{Definition: d.Definition, Node: node}
 		same := was.Node != nil && Difference(was, is) == "" && sameSurroundings(was.Node, node)
@@ -50,16 +51,16 @@ func (d *Deployment) Code(view *View) string {
 
 // fileDigests identifies the files that nodes use, and keeps the first error.
 type fileDigests struct {
-	catalog *Catalog
-	trees   map[string]source.Tree
-	err     error
+	*Deployment
+	trees map[string]source.Tree
+	err   error
 }
 
 func (f *fileDigests) of(view *View) (digests []string) {
 	revision := view.Definition.Revision
 	if footprint := f.catalog.Plugins.Traits(view.Node).Footprint; footprint != nil {
 		tree := revision.TreeOf(view.Node.Origin)
-		digest, err := footprint(f.catalog.Store, tree, view.Node.Properties.Static())
+		digest, err := footprint(f.catalog.Store, tree, f.symbolic(view).Transform(plugins.Definite))
 		if err != nil {
 			digest = tree // a source that cannot be read differs, and its plan will say why
 		}
@@ -80,6 +81,27 @@ func (f *fileDigests) tree(id string) source.Tree {
 		f.trees[id], f.err = source.Load(f.catalog.Store, id)
 	}
 	return f.trees[id]
+}
+
+// UnknownHolders returns the ids of an earlier definition's components that this store has not installed,
+// so that nothing here can tell what they held. The second result has those that have left the blueprint.
+func (d *Deployment) UnknownHolders(earlier *Definition) (staying, leaving []string) {
+	known := map[string]bool{}
+	for _, i := range d.Instances {
+		if i.Facts().Installed() {
+			known[i.NodeID], known[i.AsInstalled().Node.ID] = true, true
+		}
+	}
+	for _, node := range earlier.Bound.Nodes {
+		switch {
+		case known[node.ID] || d.catalog.Plugins.Traits(node).InsideTask == "":
+		case d.Definition.Bound.Node(node.ID) != nil:
+			staying = append(staying, node.ID)
+		case !slices.ContainsFunc(d.Definition.Bound.Nodes, func(heir *blueprint.Node) bool { return heir.RenamedFrom == node.ID }):
+			leaving = append(leaving, node.ID)
+		}
+	}
+	return staying, leaving
 }
 
 // Recall adds, as instances that have left the blueprint, the modules of an

@@ -20,21 +20,16 @@ func (s *Sequence) rehearse(c Call) error {
 	if r.Preview && traits.Previews() && c.Operation.Plugin == traits.Plugin {
 		switch deploy.ShortName(c.Operation.Name) {
 		case "start", "update", "delete":
-			_, err := s.foresee(c)
-			return err
+			return s.foresee(c)
 		}
 		return nil
 	}
 	if r.Preview && c.passesDown() {
-		result, err := s.foresee(c)
-		if plan := result.Plan; err == nil && (plan.Differs() || plan.Waiting != "" || len(plan.Reasons)+len(result.Inside) > 0) {
-			s.Update(func(facts *deploy.Facts) { facts.Runtime = Unforeseeable() })
-		}
-		return err
+		return s.foresee(c)
 	}
 	if name := deploy.ShortName(c.Operation.Name); r.Preview && traits.InsideTask != "" && c.Operation.Plugin == traits.Plugin && (name == "start" || name == "stop") {
 		c.Inputs = value.Merge(c.Operation.Inputs.Static(), c.Inputs)
-		if _, err := s.foresee(c); err != nil {
+		if err := s.foresee(c); err != nil {
 			return err
 		}
 	}
@@ -54,7 +49,7 @@ func (s *Sequence) rehearse(c Call) error {
 }
 
 // foresee adds to a preview's report the plan of what a call would do, and holds that to the guards.
-func (s *Sequence) foresee(c Call) (plugins.Result, error) {
+func (s *Sequence) foresee(c Call) error {
 	r := s.Run
 	preview := plugins.Preview{Destroy: c.Removal}
 	for _, upstream := range r.Deployment.Dependencies(s.Instance, c.View) {
@@ -68,17 +63,17 @@ func (s *Sequence) foresee(c Call) (plugins.Result, error) {
 	}
 	result, err := s.Preview(c, preview)
 	if err != nil {
-		return result, err
+		return err
 	}
 	if result.Skipped != "" {
 		r.Skip(s.Instance, result.Skipped)
-		return result, nil
+		return nil
 	}
 	r.Note(s.Instance, func(report *NodeReport) { report.addPlan(result.Plan) })
 	if c.View.Traits.InsideTask != "" {
-		return result, nil // its parts have been reviewed one by one
+		return nil // its parts have been reviewed one by one
 	}
-	return result, s.review(r.Signals.Interrupt, c, result.Plan, nil)
+	return s.review(r.Signals.Interrupt, c, result.Plan, nil)
 }
 
 // Preview asks a node that previews itself for its plan. Nothing is changed but,

@@ -133,6 +133,9 @@ func (c *converger) checkChoice(leaving deploy.Set) error {
 	if err := c.chooseReinstalls(); err != nil {
 		return err
 	}
+	if err := c.checkUnknownChildren(); err != nil {
+		return err
+	}
 	if c.Prune {
 		if err := c.checkLeaving(leaving); err != nil {
 			return err

@@ -3,6 +3,7 @@ package workflow
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
@@ -14,6 +15,9 @@ type Since struct {
 	Label string `json:"label"`
 	// NodeIDs are the nodes that differ from it.
 	NodeIDs []string `json:"node_ids"`
+	// Opaque and Lost are its components whose children this store does not know: those that stay, and those that have left.
+	Opaque []string `json:"opaque,omitempty"`
+	Lost   []string `json:"lost,omitempty"`
 }
 
 // affected returns the instances that differ, their dependents, and those that have left.
@@ -56,6 +60,28 @@ func (c *converger) findRemains(affected deploy.Set) error {
 		})
 	}
 	c.d.ForgetRemoved()
+	return nil
+}
+
+// checkUnknownChildren keeps --since from passing over what it cannot remove.
+func (c *converger) checkUnknownChildren() error {
+	if c.Since == nil {
+		return nil
+	}
+	const remedy = "remove it from the store that installed it"
+	for _, id := range c.Since.Opaque {
+		if slices.Contains(c.Since.NodeIDs, id) {
+			c.run.Warn("this store does not know the child of " + id + ", and cannot see whether a node has left that; if one has, " + remedy)
+		}
+	}
+	if len(c.Since.Lost) == 0 {
+		return nil
+	}
+	err := fmt.Errorf("%s has left the blueprint, but this store does not know its child; %s", run.Enumerate(c.Since.Lost), remedy)
+	if c.Prune {
+		return err
+	}
+	c.run.Warn(err.Error())
 	return nil
 }
 

@@ -58,9 +58,12 @@ func (s *session) refuseDroppedVariables() error {
 	return nil
 }
 
-// resembles reports whether a name may be a slip for another.
+// resembles reports whether a name is another but for case, one letter or a swap of two. min_size is no slip for max_size.
 func resembles(name, other string) bool {
-	return levenshtein.Distance(strings.ToLower(name), strings.ToLower(other), nil) < min(3, len(name)/2+1)
+	name, other = strings.ToLower(name), strings.ToLower(other)
+	letters := func(text string) []rune { return slices.Sorted(slices.Values([]rune(text))) }
+	distance := levenshtein.Distance(name, other, nil)
+	return distance < min(2, len(name)) || distance == 2 && slices.Equal(letters(name), letters(other))
 }
 
 // refuseMisspeltVariables lets other undeclared variables pass, as Terraform does.

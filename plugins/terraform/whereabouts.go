@@ -123,8 +123,8 @@ func (w whereabouts) spelling() string {
 func (w whereabouts) allow(location string) bool {
 	place, workspace, _ := strings.Cut(strings.TrimSuffix(location, ")"), " (workspace ")
 	kind, _, _ := strings.Cut(place, " ")
-	switch own := definite(w.workspace); {
-	case !definite(w.kind).IsUnknown() && w.kind.Text() != kind:
+	switch own := plugins.Definite(w.workspace); {
+	case !plugins.Definite(w.kind).IsUnknown() && w.kind.Text() != kind:
 		return false
 	case !own.IsUnknown() && cmp.Or(own.Text(), settings.DefaultWorkspace) != cmp.Or(workspace, settings.DefaultWorkspace):
 		return false
@@ -133,16 +133,9 @@ func (w whereabouts) allow(location string) bool {
 		if !w.complete {
 			return "" // a setting would win over it
 		}
-		return definite(w.environment.Get(name)).Text()
+		return plugins.Definite(w.environment.Get(name)).Text()
 	}
-	return !slices.ContainsFunc(report.Backend{Kind: kind, Config: w.options.Transform(definite)}.Coordinates(getenv), func(part string) bool {
+	return !slices.ContainsFunc(report.Backend{Kind: kind, Config: w.options.Transform(plugins.Definite)}.Coordinates(getenv), func(part string) bool {
 		return !strings.Contains(location+" ", " "+part+" ")
 	})
-}
-
-func definite(v value.Value) value.Value {
-	if strings.Contains(v.Text(), plugins.Ambient) {
-		return value.Unknown()
-	}
-	return v
 }
