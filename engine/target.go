@@ -91,23 +91,30 @@ type shift struct {
 	warnings blueprint.Diagnostics
 }
 
-// point loads or makes the deployment and gives it the aim's definition. It stores nothing.
-func (e *Engine) point(a aim) (shift, error) {
+// draft loads or makes the deployment, and returns the aim's definition beside it.
+func (e *Engine) draft(a aim) (shift, *deploy.Definition, error) {
 	d, err := e.catalog.Load(a.DeploymentID)
 	if store.IsNotFound(err) && a.revision != nil {
 		d, err = e.catalog.New(a.DeploymentID), nil
 	}
 	if err != nil {
-		return shift{}, e.suggestDeployment(err)
+		return shift{}, nil, e.suggestDeployment(err)
 	}
 	s := shift{Deployment: d, before: d.Definition}
 	if d.BlueprintID, err = e.blueprintIDFor(a, d); err != nil {
-		return s, err
+		return s, nil, err
 	}
 	next, err := a.define(s.before)
+	return s, next, err
+}
+
+// point gives a deployment the aim's definition, if that can be deployed. It stores nothing.
+func (e *Engine) point(a aim) (shift, error) {
+	s, next, err := e.draft(a)
 	if err != nil {
 		return s, err
 	}
+	d := s.Deployment
 	if next.Revision.ID == 0 {
 		// A blueprint file that has not changed adds no revision.
 		if latest, err := e.catalog.Latest(d.BlueprintID); err == nil && latest.Same(next.Revision) {

@@ -114,6 +114,9 @@ type Traits struct {
 	ObserveTask string
 	// Whereabouts goes with ObserveTask, and runs nothing. Texts in the properties may hold [Ambient].
 	Whereabouts func(blobs Blobs, tree string, properties value.Value) (Whereabouts, error)
+	// Child goes with InsideTask, and runs nothing. It tells what deployment an instance owns, or returns nil.
+	// Its properties are as those of Whereabouts.
+	Child func(owner Instance, ownersBlueprintID string) (*Child, error)
 	// AdoptTask, if set, is the task that takes over existing resources and changes none.
 	AdoptTask string
 	// FollowTask, if set, lets others write the state that the store keeps. It is
@@ -157,6 +160,15 @@ type Whereabouts struct {
 	// Spelling is set if the settings decide a place outside the store. Nodes with the
 	// same one share a state or, if it holds [Ambient], do so within one process.
 	Spelling string
+}
+
+// Child is a deployment as its owner's properties describe it. Its inputs may be unknown in part.
+type Child struct {
+	DeploymentID, BlueprintID string
+	// Archive is empty for a blueprint that is stored already. If Bundled, it is a path among the owner's files.
+	Archive, MainFile string
+	Bundled           bool
+	Inputs            value.Value
 }
 
 // Inspection is what can be learnt of a node from files alone.

@@ -31,6 +31,12 @@ func (s *Store) ProvidersBy(consumerID, prefix string) ([]string, error) {
 		`SELECT DISTINCT provider_id FROM dependencies WHERE consumer_id = $1 AND cause LIKE $2 ORDER BY provider_id`, consumerID, prefix+"%")
 }
 
+// Consumer returns the id of a deployment that depends on a provider for one cause, or "".
+func (s *Store) Consumer(providerID, cause string) (string, error) {
+	return firstOrZero(s.readers, column[string],
+		`SELECT consumer_id FROM dependencies WHERE provider_id = $1 AND cause = $2 ORDER BY consumer_id LIMIT 1`, providerID, cause)
+}
+
 // Consumers returns the ids of the deployments that depend on a provider.
 func (s *Store) Consumers(providerID string) ([]string, error) {
 	return all(s.readers, column[string],

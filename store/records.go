@@ -40,7 +40,7 @@ func (t *Tx) CheckStateLocation(instanceID, location string) error {
 		return err
 	}
 	return fmt.Errorf("node %q of deployment %q already keeps its state there; give each node a location of its own "+
-		"or, if the module has moved, first run: terrace apply -d %[2]s --prune", holders[0].NodeID, holders[0].DeploymentID)
+		"or, if the module has moved within terrace.yaml or out of a component, first run: terrace apply -d %[2]s --prune", holders[0].NodeID, holders[0].DeploymentID)
 }
 
 // ClaimStateLocation reserves a state location for an instance; "" gives its claim up.

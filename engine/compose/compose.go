@@ -27,7 +27,7 @@ func New(service func() *engine.Engine, others plugins.RunFunc) plugins.Plugin {
 		Name: "cfy_extensions",
 		// Reinstalling a component would destroy the modules of its child.
 		Traits: map[string]plugins.Traits{
-			"cloudify.nodes.Component": {HasState: true, OrderedByReferences: true, InsideTask: insideTask, Footprint: footprint},
+			"cloudify.nodes.Component": {HasState: true, OrderedByReferences: true, InsideTask: insideTask, Child: child, Footprint: footprint},
 		},
 		Repeatable: true,
 		Local:      func(task string) bool { return taskNamed(task) != nil },
