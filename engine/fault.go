@@ -68,6 +68,8 @@ func FaultOf(err error) *Fault {
 		fault.Code = inner.Code
 	case is[*store.WriteError](err):
 		fault.Code = CodeUnwritable
+	case store.IsFailure(err):
+		fault.Code = CodeUnavailable
 	case is[*run.IncompleteError](err):
 		fault.Code = CodeIncomplete
 	case errors.Is(err, run.ErrCancelled):

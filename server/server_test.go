@@ -1,6 +1,7 @@
 package server
 
 import (
+	"database/sql"
 	"io"
 	"log/slog"
 	"net/http"
@@ -14,12 +15,14 @@ import (
 	"github.com/terrace/terrace/engine"
 	"github.com/terrace/terrace/plugins"
 	"github.com/terrace/terrace/server/access"
+	"github.com/terrace/terrace/store"
 )
 
 type visitor struct {
 	*testing.T
 	server *Server
 	url    string
+	home   string
 	tokens map[access.Role]string
 }
 
@@ -39,7 +42,7 @@ func newUnservedVisitor(t *testing.T, known ...plugins.Plugin) *visitor {
 	if err != nil {
 		t.Fatal(err)
 	}
-	v := &visitor{T: t, server: New(Config{Engine: e, Log: slog.New(slog.DiscardHandler)}), tokens: map[access.Role]string{}}
+	v := &visitor{T: t, home: home, server: New(Config{Engine: e, Log: slog.New(slog.DiscardHandler)}), tokens: map[access.Role]string{}}
 	t.Cleanup(func() {
 		v.server.runs.Wait()
 		e.Close()
@@ -174,5 +177,21 @@ func TestALargeRequestIsRefusedWhetherOrNotItSaysItsLength(t *testing.T) {
 		if v.server.Handler().ServeHTTP(answer, request); answer.Code != http.StatusRequestEntityTooLarge {
 			t.Errorf("got %d: %s", answer.Code, answer.Body)
 		}
+	}
+}
+
+// Clients, Terraform among them, try again after a 503 and give up after a 400.
+func TestAStoreThatCannotBeReadIsNotTheClientsFault(t *testing.T) {
+	v := newVisitor(t)
+	db, err := sql.Open("sqlite3", filepath.Join(v.home, store.FileName))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if _, err := db.Exec(`ALTER TABLE blueprints RENAME TO damaged`); err != nil {
+		t.Fatal(err)
+	}
+	if got := v.status(v.request("GET /api/v3.1/blueprints", access.Viewer, nil)); got != http.StatusServiceUnavailable {
+		t.Errorf("got %d", got)
 	}
 }

@@ -26,8 +26,8 @@ type WriteError struct {
 	Err error
 }
 
-// isRefusal tells a database that takes no writes from a change that failed for reasons of its own.
-func isRefusal(err error) bool {
+// IsFailure tells a database that is out of order from a request that failed for reasons of its own.
+func IsFailure(err error) bool {
 	return hasState(err, lacksResources, systemError) || isFromSQLite(err) || isUnreachable(err)
 }
 

@@ -36,7 +36,7 @@ func (s *Store) WriteTo(scope string, change func(*Tx) error) (err error) {
 	if err != nil {
 		t.undo()
 	}
-	if isRefusal(err) {
+	if IsFailure(err) {
 		return &WriteError{Dir: s.String(), Err: err}
 	}
 	return err
