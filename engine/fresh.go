@@ -87,7 +87,7 @@ func (e *Engine) providersOf(consumerID string, control Control) func(string) (*
 			}
 		}
 		// A component changes in the course of its owner's run.
-		components, err := e.store.Providers(consumerID, deploy.ComponentCause)
+		components, err := e.childrenOf(consumerID)
 		if err != nil || id == consumerID || slices.Contains(components, id) {
 			d, loadErr := e.load(id)
 			return d, errors.Join(err, loadErr)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/store"
 )
@@ -113,7 +112,7 @@ func (e *Engine) unsafeSteps(execution store.Execution) ([]string, error) {
 		return nil, err
 	}
 	_, unsafe := run.InDoubt(journal, e.config.Plugins)
-	components, err := e.store.Providers(execution.DeploymentID, deploy.ComponentCause)
+	components, err := e.childrenOf(execution.DeploymentID)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
@@ -18,25 +19,41 @@ func (e *Engine) knownSecrets(deploymentID string) (*conceal.Set, error) {
 	if !e.wary || err != nil {
 		return secrets, err
 	}
-	hidden, err := e.hiddenIn(deploymentID, map[string]bool{})
-	return conceal.New(append(secrets.Secrets(), hidden...)...), err
+	// Parents may have handed their hidden inputs down, and children may hide what they were handed.
+	above, err := e.hiddenIn(deploymentID, e.parentsOf, map[string]bool{})
+	below, belowErr := e.hiddenIn(deploymentID, e.childrenOf, map[string]bool{})
+	return conceal.New(slices.Concat(secrets.Secrets(), above, below)...), errors.Join(err, belowErr)
 }
 
-// hiddenIn includes the hidden inputs of a deployment's parents, which may have handed them down.
-func (e *Engine) hiddenIn(deploymentID string, seen map[string]bool) ([]string, error) {
+// hiddenIn returns the hidden inputs of a deployment, and of all that next leads to.
+func (e *Engine) hiddenIn(deploymentID string, next func(string) ([]string, error), seen map[string]bool) ([]string, error) {
 	seen[deploymentID] = true
 	hidden, err := e.store.Hidden(deploymentID)
 	if store.IsNotFound(err) {
 		return nil, nil
 	}
-	labels, labelsErr := e.store.Labels(deploymentID)
-	for _, label := range labels {
-		if label.Key == deploy.ParentLabel && !seen[label.Value] {
-			more, parentErr := e.hiddenIn(label.Value, seen)
-			hidden, err = append(hidden, more...), errors.Join(err, parentErr)
+	ids, nextErr := next(deploymentID)
+	for _, id := range ids {
+		if !seen[id] {
+			more, moreErr := e.hiddenIn(id, next, seen)
+			hidden, err = append(hidden, more...), errors.Join(err, moreErr)
 		}
 	}
-	return hidden, errors.Join(err, labelsErr)
+	return hidden, errors.Join(err, nextErr)
+}
+
+func (e *Engine) parentsOf(id string) (ids []string, err error) {
+	labels, err := e.store.Labels(id)
+	for _, label := range labels {
+		if label.Key == deploy.ParentLabel {
+			ids = append(ids, label.Value)
+		}
+	}
+	return ids, err
+}
+
+func (e *Engine) childrenOf(id string) ([]string, error) {
+	return e.store.Providers(id, deploy.ComponentCause)
 }
 
 // Remask makes the entries of a kept question or report fit for the caller.

@@ -88,7 +88,7 @@ type holder struct{ deploymentID, nodeID string }
 
 // heldByChildren returns, by spelling, the modules that a deployment's components have applied.
 func (e *Engine) heldByChildren(ctx context.Context, id string) (map[string]holder, error) {
-	ids, err := e.store.Providers(id, deploy.ComponentCause)
+	ids, err := e.childrenOf(id)
 	if err != nil {
 		return nil, err
 	}
