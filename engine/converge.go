@@ -38,10 +38,7 @@ func (e *Engine) Update(ctx context.Context, target Target, how workflow.Converg
 
 func (e *Engine) converge(ctx context.Context, name string, target Target, how workflow.Convergence, control Control) (*run.Report, error) {
 	return e.move(ctx, name, target, how.Filter, control, func(t *turn, s shift, since *workflow.Since) (*run.Report, error) {
-		if err := e.refusePrunedTwins(ctx, s.Deployment, how, control.Batch); err != nil {
-			return nil, err
-		}
-		how.Since, how.Heirs = since, e.heirs(ctx, s.Deployment, control)
+		how.Since, how.Heirs = since, e.heirs(ctx, s.ID, control)
 		asked := request{Converge: &how}
 		return t.run(s.Deployment, asked, s.announcing(func(r *run.Run) error { return t.perform(r, asked) }))
 	})
@@ -104,10 +101,7 @@ func (e *Engine) Plan(ctx context.Context, target Target, how workflow.Convergen
 		if err := e.refuseTwins(ctx, r.Deployment, control.Batch); err != nil {
 			return err
 		}
-		if err := e.refusePrunedTwins(ctx, r.Deployment, how, control.Batch); err != nil {
-			return err
-		}
-		if how.Since, how.Heirs = since, e.heirs(ctx, r.Deployment, control); control.Batch != nil {
+		if how.Since, how.Heirs = since, e.heirs(ctx, r.Deployment.ID, control); control.Batch != nil {
 			defer control.Batch.planned.Store(r.Deployment.ID, r.Deployment)
 		}
 		return workflow.Converge(r, how)

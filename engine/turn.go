@@ -26,6 +26,8 @@ type Control struct {
 	Queue bool
 	// Batch, if set, is shared by the runs of one command on several deployments.
 	Batch *Batch
+	// Owned marks a run that is part of another deployment's.
+	Owned bool
 	// ExecutionID, if set, is the id that the run gets, or has had since it was queued.
 	ExecutionID string
 

@@ -90,9 +90,20 @@ type Result struct {
 	// Skipped is the reason why there was nothing to do, if so.
 	Skipped string
 	// Exists is the answer of [Traits.ObserveTask]: whether the state holds anything.
+	// For a node that holds others, it says that the states show all of them to be installed.
 	Exists bool
+	// Held is the rest of that answer for a node that holds others.
+	Held []Sighting
 	// Plan is the answer of [Traits.PreviewTask].
 	Plan *Plan
+}
+
+// Sighting is what has been seen of a module's own backend.
+type Sighting struct {
+	// Path is the module's node id, after those of the nodes that hold it, as in "part/db".
+	Path, Location string
+	// Exists is set if the state holds anything, and Leaving if the module has left its blueprint.
+	Exists, Leaving bool
 }
 
 // Level is a log message's severity.

@@ -111,6 +111,7 @@ type Traits struct {
 	// store and sets the runtime properties from it, with [Result.Exists]. It records
 	// and adopts nothing, and for a state that lives in the store it starts no process.
 	// It returns the state's location, or says in [Result.Skipped] why it cannot tell.
+	// Its input "leaving" is set for a node that has left the blueprint.
 	ObserveTask string
 	// Whereabouts goes with ObserveTask, and runs nothing. Texts in the properties may hold [Ambient].
 	Whereabouts func(blobs Blobs, tree string, properties value.Value) (Whereabouts, error)
@@ -118,6 +119,7 @@ type Traits struct {
 	// Its properties are as those of Whereabouts.
 	Child func(owner Instance, ownersBlueprintID string) (*Child, error)
 	// AdoptTask, if set, is the task that takes over existing resources and changes none.
+	// It may say in [Result.Skipped] that there are none.
 	AdoptTask string
 	// FollowTask, if set, lets others write the state that the store keeps. It is
 	// the task that makes the record and the runtime properties follow that state.

@@ -43,6 +43,12 @@ func (t *Tx) CheckStateLocation(instanceID, location string) error {
 		"or, if the module has moved within terrace.yaml or out of a component, first run: terrace apply -d %[2]s --prune", holders[0].NodeID, holders[0].DeploymentID)
 }
 
+// IsClaimed reports whether an instance is known to have claimed a state location.
+func (s *Store) IsClaimed(location string) bool {
+	holder, _ := firstOrZero(s.readers, column[string], `SELECT id FROM instances WHERE state_location = $1`, s.privateName(location))
+	return holder != ""
+}
+
 // ClaimStateLocation reserves a state location for an instance; "" gives its claim up.
 func (t *Tx) ClaimStateLocation(instanceID, location string) error {
 	if location != "" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -126,8 +127,8 @@ func (c *call) withTarget(use func(engine.Target) error) error {
 		return err
 	}
 	own := m.Blueprint == target.BlueprintID && !config.Get("external_resource").IsTrue()
-	if !own && c.Task == insideTask {
-		// A preview has skipped the upload.
+	if !own && slices.Contains([]string{insideTask, observeTask, adoptTask}, c.Task) {
+		// These come before the upload.
 		c.uploads.Lock()
 		own, err = c.mayWrite(target.BlueprintID, config)
 		c.uploads.Unlock()

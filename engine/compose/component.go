@@ -40,10 +40,7 @@ func (c *call) create() error {
 	if err := c.withTarget(c.createDeployment); err != nil {
 		return err
 	}
-	if err := c.engine.Own(c.execution.DeploymentID, c.other()); err != nil {
-		return err
-	}
-	return c.recordApplied()
+	return c.engine.Own(c.execution.DeploymentID, c.other())
 }
 
 func (c *call) createSecrets() error {
@@ -94,6 +91,7 @@ func (c *call) createDeployment(target engine.Target) error {
 			target.DeploymentID = fmt.Sprintf("%s-%d", stem, number)
 		}
 		_, _, err := c.engine.CreateDeployment(c.ctx, target)
+		fresh := err == nil
 		_, taken := errors.AsType[*engine.ExistsError](err)
 		if _, busy := errors.AsType[*engine.BusyError](err); taken || busy {
 			existing, _ := c.engine.Deployment(target.DeploymentID) // if it is gone again, it was not ours
@@ -107,7 +105,10 @@ func (c *call) createDeployment(target engine.Target) error {
 			return err
 		}
 		c.attach(target.DeploymentID)
-		return c.record(func(m *made) { m.Deployment = target.DeploymentID })
+		if err := c.record(func(m *made) { m.Deployment = target.DeploymentID }); err != nil || !fresh {
+			return err // one that was there already may be stale
+		}
+		return c.recordApplied()
 	}
 }
 
@@ -274,8 +275,16 @@ func (c *call) convergence() workflow.Convergence {
 }
 
 func (c *call) updateChild(target engine.Target) error {
-	_, err := c.within(func(control engine.Control) (*run.Report, error) {
+	report, err := c.within(func(control engine.Control) (*run.Report, error) {
 		return c.engine.Update(c.ctx, target, c.convergence(), control)
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	for _, node := range report.Nodes {
+		if node.Left {
+			c.Log(plugins.Warn, c.other()+"/"+node.NodeID+": "+node.Reason)
+		}
+	}
+	return nil
 }

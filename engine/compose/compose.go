@@ -27,7 +27,10 @@ func New(service func() *engine.Engine, others plugins.RunFunc) plugins.Plugin {
 		Name: "cfy_extensions",
 		// Reinstalling a component would destroy the modules of its child.
 		Traits: map[string]plugins.Traits{
-			"cloudify.nodes.Component": {HasState: true, OrderedByReferences: true, InsideTask: insideTask, Child: child, Footprint: footprint},
+			"cloudify.nodes.Component": {
+				HasState: true, OrderedByReferences: true, Child: child, Footprint: footprint,
+				InsideTask: insideTask, ObserveTask: observeTask, AdoptTask: adoptTask,
+			},
 		},
 		Repeatable: true,
 		Local:      func(task string) bool { return taskNamed(task) != nil },
@@ -51,9 +54,11 @@ func New(service func() *engine.Engine, others plugins.RunFunc) plugins.Plugin {
 
 func taskNamed(name string) func(*call) error {
 	return map[string]func(*call) error{
-		insideTask:                                             (*call).lookInside,
-		"cloudify_types.blueprint.upload":                      (*call).uploadAlone,
-		"cloudify_types.blueprint.delete":                      (*call).remove,
+		insideTask:                        (*call).lookInside,
+		observeTask:                       (*call).observe,
+		adoptTask:                         (*call).adopt,
+		"cloudify_types.blueprint.upload": (*call).uploadAlone,
+		"cloudify_types.blueprint.delete": (*call).remove,
 		"cloudify_types.component.upload_blueprint":            (*call).uploadForComponent,
 		"cloudify_types.component.create":                      (*call).create,
 		"cloudify_types.component.execute_start":               (*call).execute,
@@ -134,7 +139,7 @@ func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Repo
 		}()
 	}
 	report, err := work(engine.Control{
-		Options: run.Options{Attributes: c.Detailed, ResetOperations: c.execution.ResetOperations, NoScripts: c.NoScripts}, Signals: signals, Queue: !mutual,
+		Options: run.Options{Attributes: c.Detailed, ResetOperations: c.execution.ResetOperations, NoScripts: c.NoScripts}, Signals: signals, Queue: !mutual, Owned: true,
 		Observer: run.Observer{Event: c.relay, Review: c.review, Foreseen: c.gather},
 	})
 	if _, busy := errors.AsType[*engine.BusyError](err); busy && mutual {

@@ -2,7 +2,6 @@ package compose
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,28 +16,6 @@ import (
 
 // insideTask is a component's [plugins.Traits.InsideTask].
 const insideTask = "terrace.component.plan"
-
-// child implements [plugins.Traits.Child].
-func child(owner plugins.Instance, ownersBlueprintID string) (*plugins.Child, error) {
-	c := &call{Operation: &plugins.Operation{Instance: &owner}, execution: plugins.Execution{BlueprintID: ownersBlueprintID}}
-	if c.external() {
-		return nil, nil
-	}
-	config := c.config("blueprint").Transform(plugins.Definite)
-	if config.HasUnknown() {
-		return nil, errors.New("its blueprint is not known until it runs")
-	}
-	id, numbered := c.naming()
-	if numbered || plugins.Definite(c.config("deployment", "id")).IsUnknown() {
-		id = owner.ID // as unlike any other as the real one will be
-	}
-	found := &plugins.Child{DeploymentID: cmp.Or(c.other(), id), BlueprintID: c.blueprintID(config), Inputs: c.config("deployment", "inputs")}
-	if !config.Get("external_resource").IsTrue() {
-		found.Archive, found.MainFile = c.archive(config), config.Get("main_file_name").Text()
-		found.Bundled = inBlueprint(found.Archive)
-	}
-	return found, nil
-}
 
 // lookInside makes one plan of those of the child's nodes.
 func (c *call) lookInside() error {
@@ -79,7 +56,7 @@ func (c *call) planChange(m made, installing bool) (err error) {
 		return err
 	}
 	err = c.withTarget(func(target engine.Target) error { return c.planChild(target, installing) })
-	if plan := c.result.Plan; err != nil || installing || len(plan.Reasons) > 0 {
+	if plan := c.result.Plan; err != nil || installing || m.Deployment == "" || len(plan.Reasons) > 0 {
 		return err
 	}
 	stale, err := c.stale()

@@ -117,7 +117,7 @@ func chooseHeirs(node *blueprint.Node, candidates []*Instance) ([]*Instance, err
 	installed := func(i *Instance) bool { return i.Facts().Installed() }
 	switch {
 	case slices.ContainsFunc(renamed, installed) && slices.ContainsFunc(slices.Concat(own, returning), installed):
-		return nil, fmt.Errorf("cannot rename node %q to %q, because both are installed; uninstall one of them first",
+		return nil, fmt.Errorf("cannot rename node %q to %q, because both are installed; take renamed_from out until one of them is uninstalled",
 			renamed[0].Current().Node.ID, node.ID)
 	case slices.ContainsFunc(renamed, installed), len(own)+len(returning) == 0:
 		return renamed, nil

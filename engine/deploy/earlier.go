@@ -145,7 +145,7 @@ func (d *Deployment) Recall(earlier *Definition) error {
 		case len(heirs[place.Node]) >= place.Index:
 			heir := heirs[place.Node][place.Index-1]
 			view.Place.ID, heir.facts.Former = heir.ID, view
-		case !known[place.Node]:
+		case !known[place.Node] && view.Traits.Child == nil:
 			d.Instances = append(d.Instances, &Instance{ID: place.ID, NodeID: place.Node, Slot: freeSlot(place, slots), facts: Facts{
 				State: Started, Applied: view, Unrecorded: true, Protected: view.Node.Guards.Protect,
 			}})

@@ -1,10 +1,12 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -15,21 +17,23 @@ import (
 	"github.com/terrace/terrace/store"
 )
 
-// Prospect is a deployment in memory, and where its wanted instances' states can be.
-type Prospect struct {
-	*Deployment
-	// Prefix leads to it through components, as "outer/inner/" does.
-	Prefix string
-	// Unmade is set below a component that has yet to make its child. What is stored under the child's id is then another's.
-	Unmade bool
-	Places map[*Instance]plugins.Whereabouts
+// Spot is what files and settings alone tell of one module's state, or of a child that cannot be read.
+type Spot struct {
+	plugins.Whereabouts
+	// Top is the module's instance or, inside a child, that of the outermost component.
+	Top *Instance
+	// Path leads to the module through components, as "outer/inner/db" does.
+	Path, DeploymentID string
+	// New is set if this store has not applied the module, and Leaving if it has left its blueprint.
+	New, Leaving bool
+	// Endless marks a child that has the blueprint of one of its owners.
+	Endless bool
 }
 
-// Whereabouts returns the deployment and then its components' children, at any depth. It runs nothing
-// and reads no secret. With an error, it still returns those that it could read.
-func (d *Deployment) Whereabouts(ctx context.Context) ([]Prospect, error) {
+// Whereabouts covers the deployment and its components' children, at any depth. It runs nothing and reads no secret.
+func (d *Deployment) Whereabouts(ctx context.Context) ([]Spot, error) {
 	s := &search{catalog: d.catalog, revisions: map[Address]*Revision{}}
-	err := s.descend(ctx, Prospect{Deployment: d}, nil)
+	err := s.descend(ctx, d, Spot{}, nil)
 	if s.scratch != "" {
 		err = errors.Join(err, source.RemoveAll(s.scratch))
 	}
@@ -41,38 +45,47 @@ type search struct {
 	catalog   *Catalog
 	scratch   string
 	revisions map[Address]*Revision
-	found     []Prospect
+	found     []Spot
 }
 
-func (s *search) descend(ctx context.Context, p Prospect, ancestors []*Revision) error {
-	d, prefix := p.Deployment, p.Prefix
-	p.Places = map[*Instance]plugins.Whereabouts{}
-	for i := range d.Where(func(i *Instance) bool { return i.Wanted != nil && i.Wanted.Traits.Whereabouts != nil }) {
-		view := i.Wanted
-		var err error
-		if p.Places[i], err = view.Traits.Whereabouts(s.catalog.Store, view.Definition.Revision.TreeOf(view.Node.Origin), d.symbolic(view)); err != nil {
+func (s *search) descend(ctx context.Context, d *Deployment, owner Spot, ancestors []*Revision) (err error) {
+	ancestors = append(slices.Clip(ancestors), d.Definition.Revision)
+	for _, i := range d.Instances {
+		facts, view := i.Facts(), i.Wanted
+		// Below a component that has yet to make its child, what is stored under the child's id is another's.
+		spot := Spot{Top: cmp.Or(owner.Top, i), Path: path.Join(owner.Path, i.NodeID), DeploymentID: d.ID, New: owner.New || !facts.Live}
+		switch {
+		case view == nil && facts.Live && (facts.Shared || i.HasChild()):
+			spot.Leaving, spot.MayBeAt = true, func(string) bool { return false }
+		case view == nil:
+			continue
+		case view.Traits.Whereabouts != nil:
+			spot.Whereabouts, err = view.Traits.Whereabouts(s.catalog.Store, view.Definition.Revision.TreeOf(view.Node.Origin), d.symbolic(view))
+		case i.HasChild():
+			err = s.enter(ctx, d, i, spot, ancestors)
+		}
+		if err != nil {
 			return err
 		}
-	}
-	s.found = append(s.found, p)
-	ancestors = append(slices.Clip(ancestors), d.Definition.Revision)
-	var errs []error
-	for _, i := range d.Instances {
-		if i.Wanted == nil || i.Wanted.Traits.Child == nil {
-			continue
-		}
-		switch child, err := s.childOf(ctx, d, i); {
-		case err != nil:
-			errs = append(errs, fmt.Errorf("the child of %s%s: %w", prefix, i.NodeID, err))
-		case child == nil:
-		case slices.ContainsFunc(ancestors, child.Definition.Revision.Same):
-			errs = append(errs, fmt.Errorf("the child of %s%s has the blueprint of one of its owners", prefix, i.NodeID))
-		default:
-			below := Prospect{Deployment: child, Prefix: prefix + i.NodeID + "/", Unmade: p.Unmade || !i.Facts().Live}
-			errs = append(errs, s.descend(ctx, below, ancestors))
+		if spot.MayBeAt != nil {
+			s.found = append(s.found, spot)
 		}
 	}
-	return errors.Join(errs...)
+	return nil
+}
+
+// enter takes a child that cannot be read to have its states anywhere. Whatever runs it will say why.
+func (s *search) enter(ctx context.Context, d *Deployment, i *Instance, spot Spot, ancestors []*Revision) error {
+	child, err := s.childOf(ctx, d, i)
+	if err == nil && child == nil {
+		return nil
+	}
+	if spot.Endless = err == nil && slices.ContainsFunc(ancestors, child.Definition.Revision.Same); err == nil && !spot.Endless {
+		return s.descend(ctx, child, spot, ancestors)
+	}
+	spot.MayBeAt = func(string) bool { return true }
+	s.found = append(s.found, spot)
+	return nil
 }
 
 func (s *search) childOf(ctx context.Context, owner *Deployment, i *Instance) (*Deployment, error) {

@@ -70,6 +70,8 @@ type NodeReport struct {
 	// State says where a module's state lives, in a plan and in its first apply.
 	State   string  `json:"state,omitempty"`
 	Seconds float64 `json:"-"`
+	// Left marks a node that has left the blueprint, and was passed over.
+	Left bool `json:"-"`
 
 	// Changes and OutputChanges are what Resources and Outputs will be made from.
 	Changes       []plugins.Change `json:"-"`

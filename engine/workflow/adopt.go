@@ -27,18 +27,28 @@ func adopt(s *run.Sequence) error {
 	i := s.Instance
 	switch task := i.Wanted.Traits.AdoptTask; {
 	case task != "":
-		if _, err := s.Call(run.OwnTask(i.Wanted, task, value.Null())); err != nil {
+		result, err := s.Call(run.OwnTask(i.Wanted, task, value.Null()))
+		if err != nil {
 			return err
+		}
+		if result.Skipped != "" {
+			return passOver(s)
 		}
 		s.Conclude(run.Adopted, "")
 	case started(i):
 		return nil
 	case mapsAny(i.Wanted, shapingOperations...):
-		s.Run.Skip(i, "it has no state to adopt; terrace apply installs it")
-		return nil
+		return passOver(s)
 	}
 	s.Update(func(facts *deploy.Facts) {
 		facts.State, facts.Applied, facts.Unlinked, facts.Pending = deploy.Started, i.Wanted, nil, false
 	})
+	return nil
+}
+
+// passOver leaves the instance pending, since a child is only ever updated once its component is adopted.
+func passOver(s *run.Sequence) error {
+	s.Run.Skip(s.Instance, "it has no state to adopt; terrace apply installs it")
+	s.Update(func(facts *deploy.Facts) { facts.Pending = facts.State != deploy.Started })
 	return nil
 }

@@ -100,6 +100,7 @@ func (c *converger) choose() (leaving deploy.Set, err error) {
 	for _, i := range c.d.Instances {
 		if reason := c.passedOver(i, selected, affected); reason != "" {
 			c.run.Skip(i, reason)
+			c.run.Note(i, func(report *run.NodeReport) { report.Left = !wanted(i) })
 		} else if c.run.Note(i, func(*run.NodeReport) {}); wanted(i) {
 			c.scope[i] = true
 			c.noteRenaming(i)
@@ -183,7 +184,7 @@ func (c *converger) chooseReinstalls() error {
 		return err
 	}
 	c.toReinstall = c.withReplaceableContents(named.Where(wanted))
-	return refuseProtected(c.toReinstall)
+	return c.refuseProtected(c.toReinstall)
 }
 
 // unlinkRemoved undoes the relationships that the blueprint no longer has.
@@ -286,7 +287,7 @@ func (c *converger) removeForReinstall() error {
 		return nil
 	}
 	maps.Copy(c.scope, subset)
-	err := refuseProtected(subset)
+	err := c.refuseProtected(subset)
 	if err == nil {
 		err = c.confirmUnplanned(subset, "Uninstall these nodes, to install them again with their changes?")
 	}

@@ -1,7 +1,6 @@
 package workflow
 
 import (
-	"errors"
 	"sync"
 
 	"github.com/terrace/terrace/blueprint/value"
@@ -15,22 +14,6 @@ import (
 func Observe(r *run.Run, instances deploy.Set) error {
 	_, err := newFlow(r).observe(instances)
 	return err
-}
-
-// Locate is [Observe], but also fails for an instance whose settings do not tell where its state is.
-func Locate(r *run.Run, instances deploy.Set) error {
-	f := newFlow(r)
-	// An upstream that cannot be read matters only if it leaves such a setting unknown.
-	if err := f.observeUpstream(instances); run.Withheld(err) {
-		return err
-	}
-	return f.each("locate", instances, true, func(s *run.Sequence) error {
-		result, err := observeState(s)
-		if err == nil && result.Skipped != "" {
-			err = errors.New(result.Skipped)
-		}
-		return err
-	})
 }
 
 func observeState(s *run.Sequence) (plugins.Result, error) {
@@ -82,7 +65,7 @@ func (f *flow) observeUpstream(scope deploy.Set) error {
 // stateOwners returns the wanted instances in whose backends resources have been observed, by location.
 func (f *flow) stateOwners() map[string]*deploy.Instance {
 	owners := map[string]*deploy.Instance{}
-	for i := range f.d.Where(func(i *deploy.Instance) bool { return wanted(i) && i.Facts().Observed }) {
+	for i := range f.d.Where(func(i *deploy.Instance) bool { return wanted(i) && i.Facts().Observed && !i.HasChild() }) {
 		owners[i.Facts().Location] = i
 	}
 	return owners
@@ -117,5 +100,5 @@ func (f *flow) search(instances deploy.Set, test func(*run.Sequence) (bool, erro
 
 // readState looks at an instance's backend as a view has it. The result returns the backend's location, if that is known.
 func readState(s *run.Sequence, view *deploy.View) (plugins.Result, error) {
-	return s.Look(view, view.Traits.ObserveTask, value.Null())
+	return s.Look(view, view.Traits.ObserveTask, value.Map().With("leaving", value.Bool(!wanted(s.Instance))))
 }

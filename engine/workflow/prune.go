@@ -10,7 +10,10 @@ import (
 
 // checkLeaving refuses a removal before anything has run.
 func (c *converger) checkLeaving(leaving deploy.Set) error {
-	if err := refuseProtected(leaving); err != nil {
+	if err := c.refuseProtected(leaving); err != nil {
+		return err
+	}
+	if err := c.checkLeavingChildren(leaving); err != nil {
 		return err
 	}
 	shared := leaving.Where(func(i *deploy.Instance) bool { return i.Facts().Shared && i.Facts().Live })
@@ -18,7 +21,7 @@ func (c *converger) checkLeaving(leaving deploy.Set) error {
 		return nil
 	}
 	// A node that is new to this store may point to the very state that would be destroyed.
-	newcomers := c.d.Where(func(i *deploy.Instance) bool { return wanted(i) && !i.Facts().Live })
+	newcomers := c.d.Where(func(i *deploy.Instance) bool { return wanted(i) && !i.Facts().Live && !i.HasChild() })
 	if _, err := c.observe(newcomers); err != nil || len(newcomers.Where(appliedElsewhere)) == 0 {
 		return err
 	}
@@ -38,9 +41,9 @@ func (c *converger) checkLeaving(leaving deploy.Set) error {
 // removableEarly returns those of leaving that no module can still be built on.
 // The others go only after the modules have moved off them.
 func (c *converger) removableEarly(leaving deploy.Set) deploy.Set {
-	supporting := c.supporting(c.d.Where(func(i *deploy.Instance) bool { return wanted(i) && installed(i) && hasState(i) }))
 	untraced := c.untraced(leaving)
-	return leaving.Where(func(i *deploy.Instance) bool { return !supporting[i] && !untraced[i] })
+	late := c.supporting(c.d.Where(func(i *deploy.Instance) bool { return untraced[i] || wanted(i) && installed(i) && hasState(i) }))
+	return leaving.Where(func(i *deploy.Instance) bool { return !late[i] })
 }
 
 // untraced returns those of leaving whose dependents the store cannot tell, because modules were applied elsewhere.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
+	"github.com/terrace/terrace/plugins"
 )
 
 // Since narrows a convergence to what differs from an earlier definition.
@@ -105,11 +106,14 @@ func (c *converger) refuseMovedStates() error {
 	})
 	moved, err := c.search(suspects.Where((*deploy.Instance).MayBeStale), func(s *run.Sequence) (bool, error) {
 		now, err := readState(s, s.Instance.Wanted)
-		if err != nil || now.Exists || now.Returned.IsEmpty() {
+		empty := slices.DeleteFunc(sightings(s.Instance, now), func(one plugins.Sighting) bool { return one.Exists })
+		if err != nil || len(empty) == 0 {
 			return false, err
 		}
 		then, err := readState(s, s.Instance.Facts().Former)
-		return then.Exists, err
+		return slices.ContainsFunc(sightings(s.Instance, then), func(was plugins.Sighting) bool {
+			return was.Exists && slices.ContainsFunc(empty, func(is plugins.Sighting) bool { return is.Path == was.Path })
+		}), err
 	})
 	if len(moved) == 0 {
 		return err

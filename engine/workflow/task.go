@@ -35,7 +35,7 @@ func Look(r *run.Run, filter Filter, task string, inputs value.Value, alone bool
 	}
 	returned, modules := map[string]value.Value{}, deploy.Set{}
 	for _, i := range f.d.Instances {
-		if _, seen := returned[i.NodeID]; selected[i] && wanted(i) && i.Wanted.Traits.ObserveTask != "" && !seen {
+		if _, seen := returned[i.NodeID]; selected[i] && wanted(i) && i.Wanted.Traits.ObserveTask != "" && !i.HasChild() && !seen {
 			returned[i.NodeID], modules[i] = value.Null(), true
 		}
 	}

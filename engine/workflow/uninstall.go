@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/terrace/terrace/blueprint"
@@ -40,7 +41,7 @@ func (f *flow) uninstall() error {
 	if stranded := f.stranded(selected); len(stranded) > 0 {
 		return fmt.Errorf("this would strand %s, installed and dependent on what is to be removed; uninstall them too", nodeIDs(stranded))
 	}
-	if err := refuseProtected(selected); err != nil {
+	if err := f.refuseProtected(selected); err != nil {
 		return err
 	}
 	if err := f.refuseAppliedElsewhere(selected); err != nil {
@@ -108,7 +109,10 @@ func (f *flow) refuseAppliedElsewhere(subset deploy.Set) error {
 	})
 	strangers, err := f.search(untouched, func(s *run.Sequence) (bool, error) {
 		state, err := readState(s, s.Instance.Current())
-		return state.Exists, err
+		// A state that another node of this store has applied is not this one's to leave behind.
+		return slices.ContainsFunc(sightings(s.Instance, state), func(one plugins.Sighting) bool {
+			return one.Exists && !f.run.Store.IsClaimed(one.Location)
+		}), err
 	})
 	if len(strangers) == 0 {
 		return err
@@ -119,9 +123,24 @@ func (f *flow) refuseAppliedElsewhere(subset deploy.Set) error {
 func protected(i *deploy.Instance) bool { return i.Facts().Protected && installed(i) }
 
 // refuseProtected comes before any removal, which would otherwise take a protected node's dependents first.
-func refuseProtected(subset deploy.Set) error {
-	if kept := subset.Where(protected); len(kept) > 0 {
-		return fmt.Errorf("%s is protected and cannot be removed; %s", nodeIDs(kept), run.LiftProtection)
+func (f *flow) refuseProtected(subset deploy.Set) error {
+	kept := map[string]bool{}
+	for i := range subset {
+		held, err := f.d.Held(i)
+		if err != nil {
+			return err
+		}
+		for path, inner := range held {
+			if protected(inner) {
+				kept[path] = true
+			}
+		}
+		if protected(i) {
+			kept[i.NodeID] = true
+		}
+	}
+	if len(kept) > 0 {
+		return fmt.Errorf("%s is protected and cannot be removed; %s", run.Enumerate(slices.Sorted(maps.Keys(kept))), run.LiftProtection)
 	}
 	return nil
 }
@@ -167,7 +186,7 @@ func (f *flow) uninstallSubset(subset deploy.Set, how removal) error {
 	if len(subset) == 0 {
 		return nil
 	}
-	if err := refuseProtected(subset); err != nil {
+	if err := f.refuseProtected(subset); err != nil {
 		return err
 	}
 	views, err := overrideInputs(subset, how.inputs)

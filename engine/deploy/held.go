@@ -1,0 +1,36 @@
+package deploy
+
+import (
+	"maps"
+
+	"github.com/terrace/terrace/store"
+)
+
+// HasChild reports whether the instance is one that owns a deployment, or will.
+func (i *Instance) HasChild() bool { return i.Current().Traits.Child != nil }
+
+// Held returns, by paths such as "part/db", the stored instances of a component's child, at any depth.
+func (d *Deployment) Held(i *Instance) (map[string]*Instance, error) { return d.held(i, i.NodeID) }
+
+func (d *Deployment) held(i *Instance, path string) (map[string]*Instance, error) {
+	if !i.HasChild() || !i.Facts().Live {
+		return nil, nil
+	}
+	child, err := d.catalog.Load(i.Facts().Runtime.Get("deployment", "id").Text())
+	if store.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	held := map[string]*Instance{}
+	for _, inner := range child.Instances {
+		below, err := child.held(inner, path+"/"+inner.NodeID)
+		if err != nil {
+			return nil, err
+		}
+		held[path+"/"+inner.NodeID] = inner
+		maps.Copy(held, below)
+	}
+	return held, nil
+}
