@@ -63,3 +63,12 @@ func (e *Engine) Offered(id string) (value.Value, error) {
 	}
 	return d.Capabilities()
 }
+
+// OfferedNow is [Engine.Offered] as the modules' own backends have it. It is null if none of those was read.
+func (e *Engine) OfferedNow(id string, control Control) (value.Value, error) {
+	d, observed, err := e.fresh(id, readBy(capabilities), control)
+	if !observed {
+		return value.Null(), err
+	}
+	return d.Capabilities()
+}

@@ -2,9 +2,7 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
@@ -43,9 +41,6 @@ func (e *Engine) read(d *deploy.Deployment, of Control, body func(*run.Run) erro
 // The capabilities are those that the states give it, if the sight is whole.
 func (e *Engine) Sight(ctx context.Context, target Target, control Control) (sight workflow.Sight, capabilities value.Value, err error) {
 	d, spots, err := e.whereabouts(ctx, target)
-	if slices.ContainsFunc(spots, func(spot deploy.Spot) bool { return spot.Endless }) {
-		err = errors.New("its blueprint is, at some depth, its own component")
-	}
 	if err != nil || len(spots) == 0 {
 		return workflow.Sight{Untold: err}, capabilities, nil //nolint:nilerr // whatever runs the target fails with it
 	}

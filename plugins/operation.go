@@ -98,6 +98,21 @@ type Result struct {
 	Plan *Plan
 }
 
+// Observation tells a node that holds others what [Traits.ObserveTask] is for.
+type Observation string
+
+// The observations.
+const (
+	// ForValues needs only the runtime properties.
+	ForValues Observation = "values"
+	// AsWanted and AsStored need [Result.Held]: as the node's properties have it, and as the store does.
+	AsWanted Observation = "wanted"
+	AsStored Observation = "stored"
+)
+
+// Inputs are those that ask for the observation.
+func (o Observation) Inputs() value.Value { return value.Map().With("for", value.String(string(o))) }
+
 // Sighting is what has been seen of a module's own backend.
 type Sighting struct {
 	// Path is the module's node id, after those of the nodes that hold it, as in "part/db".

@@ -111,7 +111,7 @@ type Traits struct {
 	// store and sets the runtime properties from it, with [Result.Exists]. It records
 	// and adopts nothing, and for a state that lives in the store it starts no process.
 	// It returns the state's location, or says in [Result.Skipped] why it cannot tell.
-	// Its input "leaving" is set for a node that has left the blueprint.
+	// Its inputs are those of an [Observation].
 	ObserveTask string
 	// Whereabouts goes with ObserveTask, and runs nothing. Texts in the properties may hold [Ambient].
 	Whereabouts func(blobs Blobs, tree string, properties value.Value) (Whereabouts, error)

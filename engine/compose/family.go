@@ -8,13 +8,10 @@ import (
 	"github.com/terrace/terrace/store"
 )
 
-// maxNesting ends a blueprint that is, at some depth, its own component.
-const maxNesting = 16
-
 // lineage returns this deployment's id, then that of the one whose component it is, and so on.
 func (c *call) lineage() ([]string, error) {
 	ids := []string{c.execution.DeploymentID}
-	for len(ids) <= maxNesting {
+	for len(ids) <= deploy.MaxNesting {
 		d, err := c.engine.Deployment(ids[len(ids)-1])
 		if store.IsNotFound(err) {
 			break
@@ -68,8 +65,8 @@ func labelled(labels []store.Label, key string) string {
 
 func (c *call) checkNesting() error {
 	lineage, err := c.lineage()
-	if len(lineage) > maxNesting {
-		return plugins.Finalf("components are nested more than %d deep; see whether a blueprint is its own component", maxNesting)
+	if len(lineage) > deploy.MaxNesting {
+		return plugins.Final(deploy.ErrNestedTooDeep)
 	}
 	return err
 }

@@ -48,6 +48,9 @@ func (c *call) likelyID() string {
 
 // observe reads the backends of the child's modules. If the store lacks the child, they give the capabilities too.
 func (c *call) observe() error {
+	if c.other() != "" && c.Inputs.Equal(plugins.ForValues.Inputs()) {
+		return c.catchUp()
+	}
 	if c.external() {
 		return nil
 	}
@@ -58,6 +61,21 @@ func (c *call) observe() error {
 	}
 	if c.result.Exists = sight.Whole && store.IsNotFound(absent); c.result.Exists {
 		c.Instance.Runtime = c.Instance.Runtime.With("capabilities", capabilities).With("deployment", value.Unknown())
+	}
+	return err
+}
+
+// catchUp takes in what someone else has applied to the modules of a child that the store has.
+func (c *call) catchUp() error {
+	_, err := c.within(func(control engine.Control) (*run.Report, error) {
+		capabilities, err := c.engine.OfferedNow(c.other(), control)
+		if !capabilities.IsNull() {
+			c.Instance.Runtime = c.Instance.Runtime.With("capabilities", capabilities)
+		}
+		return nil, err
+	})
+	if store.IsNotFound(err) {
+		return nil
 	}
 	return err
 }
@@ -75,7 +93,7 @@ func (c *call) sight() (sight workflow.Sight, capabilities value.Value, err erro
 	}
 	var untold error
 	switch {
-	case c.Inputs.Get("leaving").IsTrue():
+	case c.Inputs.Equal(plugins.AsStored.Inputs()):
 		untold = look(engine.Target{DeploymentID: c.other()})
 	case c.config("blueprint").HasUnknown() || c.config("deployment", "inputs").IsUnknown():
 		untold = errors.New("its blueprint or inputs are not known")

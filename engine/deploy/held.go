@@ -1,10 +1,17 @@
 package deploy
 
 import (
+	"fmt"
 	"maps"
 
 	"github.com/terrace/terrace/store"
 )
+
+// MaxNesting ends a blueprint that is, at some depth, its own component.
+const MaxNesting = 16
+
+// ErrNestedTooDeep is the refusal past [MaxNesting].
+var ErrNestedTooDeep = fmt.Errorf("components are nested more than %d deep; see whether a blueprint is its own component", MaxNesting)
 
 // HasChild reports whether the instance is one that owns a deployment, or will.
 func (i *Instance) HasChild() bool { return i.Current().Traits.Child != nil }

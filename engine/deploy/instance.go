@@ -178,7 +178,7 @@ func (i *Instance) Current() *View {
 // MayBeStale reports whether the instance may have a state of which the store has an old picture, or none.
 func (i *Instance) MayBeStale() bool {
 	facts := i.Facts()
-	return i.Current().Traits.ObserveTask != "" && !facts.Observed && (facts.Shared || !facts.Live)
+	return i.Current().Traits.ObserveTask != "" && !facts.Observed && (facts.Shared || !facts.Live || i.HasChild())
 }
 
 // AsInstalled is the view for removal: the applied one, if there is one.

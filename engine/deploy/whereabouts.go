@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
@@ -26,14 +25,12 @@ type Spot struct {
 	Path, DeploymentID string
 	// New is set if this store has not applied the module, and Leaving if it has left its blueprint.
 	New, Leaving bool
-	// Endless marks a child that has the blueprint of one of its owners.
-	Endless bool
 }
 
 // Whereabouts covers the deployment and its components' children, at any depth. It runs nothing and reads no secret.
 func (d *Deployment) Whereabouts(ctx context.Context) ([]Spot, error) {
 	s := &search{catalog: d.catalog, revisions: map[Address]*Revision{}}
-	err := s.descend(ctx, d, Spot{}, nil)
+	err := s.descend(ctx, d, Spot{}, 0)
 	if s.scratch != "" {
 		err = errors.Join(err, source.RemoveAll(s.scratch))
 	}
@@ -48,8 +45,10 @@ type search struct {
 	found     []Spot
 }
 
-func (s *search) descend(ctx context.Context, d *Deployment, owner Spot, ancestors []*Revision) (err error) {
-	ancestors = append(slices.Clip(ancestors), d.Definition.Revision)
+func (s *search) descend(ctx context.Context, d *Deployment, owner Spot, depth int) (err error) {
+	if depth > MaxNesting {
+		return ErrNestedTooDeep
+	}
 	for _, i := range d.Instances {
 		facts, view := i.Facts(), i.Wanted
 		// Below a component that has yet to make its child, what is stored under the child's id is another's.
@@ -62,7 +61,7 @@ func (s *search) descend(ctx context.Context, d *Deployment, owner Spot, ancesto
 		case view.Traits.Whereabouts != nil:
 			spot.Whereabouts, err = view.Traits.Whereabouts(s.catalog.Store, view.Definition.Revision.TreeOf(view.Node.Origin), d.symbolic(view))
 		case i.HasChild():
-			err = s.enter(ctx, d, i, spot, ancestors)
+			err = s.enter(ctx, d, i, spot, depth)
 		}
 		if err != nil {
 			return err
@@ -75,16 +74,14 @@ func (s *search) descend(ctx context.Context, d *Deployment, owner Spot, ancesto
 }
 
 // enter takes a child that cannot be read to have its states anywhere. Whatever runs it will say why.
-func (s *search) enter(ctx context.Context, d *Deployment, i *Instance, spot Spot, ancestors []*Revision) error {
-	child, err := s.childOf(ctx, d, i)
-	if err == nil && child == nil {
-		return nil
+func (s *search) enter(ctx context.Context, d *Deployment, i *Instance, spot Spot, depth int) error {
+	switch child, err := s.childOf(ctx, d, i); {
+	case err != nil:
+		spot.MayBeAt = func(string) bool { return true }
+		s.found = append(s.found, spot)
+	case child != nil:
+		return s.descend(ctx, child, spot, depth+1)
 	}
-	if spot.Endless = err == nil && slices.ContainsFunc(ancestors, child.Definition.Revision.Same); err == nil && !spot.Endless {
-		return s.descend(ctx, child, spot, ancestors)
-	}
-	spot.MayBeAt = func(string) bool { return true }
-	s.found = append(s.found, spot)
 	return nil
 }
 

@@ -3,7 +3,6 @@ package workflow
 import (
 	"sync"
 
-	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/plugins"
@@ -16,8 +15,9 @@ func Observe(r *run.Run, instances deploy.Set) error {
 	return err
 }
 
-func observeState(s *run.Sequence) (plugins.Result, error) {
-	result, err := readState(s, s.Instance.Current())
+func observeState(s *run.Sequence, how plugins.Observation) (plugins.Result, error) {
+	view := s.Instance.Current()
+	result, err := s.Look(view, view.Traits.ObserveTask, how.Inputs())
 	if err == nil {
 		s.Instance.Update(func(facts *deploy.Facts) { facts.Observed, facts.Location = result.Exists, result.Returned.Text() })
 	}
@@ -34,7 +34,7 @@ func (f *flow) observe(instances deploy.Set) (unread deploy.Set, err error) {
 	}
 	var mu sync.Mutex
 	look := func(s *run.Sequence) error {
-		if _, err := observeState(s); err != nil {
+		if _, err := observeState(s, plugins.ForValues); err != nil {
 			return err
 		}
 		mu.Lock()
@@ -100,5 +100,5 @@ func (f *flow) search(instances deploy.Set, test func(*run.Sequence) (bool, erro
 
 // readState looks at an instance's backend as a view has it. The result returns the backend's location, if that is known.
 func readState(s *run.Sequence, view *deploy.View) (plugins.Result, error) {
-	return s.Look(view, view.Traits.ObserveTask, value.Map().With("leaving", value.Bool(!wanted(s.Instance))))
+	return s.Look(view, view.Traits.ObserveTask, plugins.AsWanted.Inputs())
 }

@@ -24,7 +24,7 @@ type Sight struct {
 // Survey reads every state of the deployment that lies outside the store.
 func Survey(r *run.Run) (Sight, error) {
 	f := newFlow(r)
-	seen, err := f.locate(f.d.Where(func(i *deploy.Instance) bool { return i.MayBeStale() || i.HasChild() }))
+	seen, err := f.locate(f.d.Where((*deploy.Instance).MayBeStale))
 	var sight Sight
 	for _, i := range f.d.Instances {
 		sight.Found, sight.Untold = append(sight.Found, seen[i].found...), errors.Join(sight.Untold, seen[i].untold)
@@ -51,7 +51,11 @@ func (f *flow) locate(instances deploy.Set) (map[*deploy.Instance]glimpse, error
 	var mu sync.Mutex
 	seen := map[*deploy.Instance]glimpse{}
 	_, err := f.search(instances, func(s *run.Sequence) (bool, error) {
-		result, err := observeState(s)
+		how := plugins.AsWanted
+		if !wanted(s.Instance) {
+			how = plugins.AsStored
+		}
+		result, err := observeState(s, how)
 		if err == nil && result.Skipped != "" {
 			err = errors.New(result.Skipped)
 		}
