@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/terrace/terrace/engine/borrow"
+	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/store"
 )
 
@@ -27,10 +28,29 @@ func (e *Engine) For(caller Caller) *Engine {
 
 // Running returns the view of the engine on which an execution runs, so that its components act for the same caller.
 func (e *Engine) Running(executionID string) *Engine {
-	if view, ok := e.running.Load(executionID); ok {
-		return view.(*Engine)
+	if found, ok := e.running.Load(executionID); ok {
+		return found.(underWay).view
 	}
 	return e
+}
+
+// underWay is a run in this process. Owner is its [Control.Owner].
+type underWay struct {
+	view       *Engine
+	deployment *deploy.Deployment
+	owner      string
+}
+
+// asOwner returns a deployment as an execution has it in memory, or as one that owns that has. Else it returns nil.
+func (e *Engine) asOwner(executionID, deploymentID string) *deploy.Deployment {
+	found, ok := e.running.Load(executionID)
+	if !ok {
+		return nil
+	}
+	if d := found.(underWay).deployment; d.ID == deploymentID {
+		return d
+	}
+	return e.asOwner(found.(underWay).owner, deploymentID)
 }
 
 // Store returns the engine's store, for what a server keeps beside deployments.

@@ -43,7 +43,7 @@ type Engine struct {
 	store   *store.Store
 	catalog *deploy.Catalog
 	locks   lock.Set
-	// running holds, by execution id, the view that each run under way belongs to.
+	// running holds, by execution id, what is known of each run that is [underWay].
 	running *sync.Map
 	// dispatcher is nil unless the store is shared.
 	dispatcher *dispatch.Dispatcher

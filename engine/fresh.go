@@ -86,6 +86,10 @@ func (e *Engine) providersOf(consumerID string, control Control) func(string) (*
 				return planned.(*deploy.Deployment), nil
 			}
 		}
+		// An owner is busy, and in a preview may not be stored.
+		if owner := e.asOwner(control.Owner, id); owner != nil {
+			return owner, nil
+		}
 		// A component changes in the course of its owner's run.
 		components, err := e.childrenOf(consumerID)
 		if err != nil || id == consumerID || slices.Contains(components, id) {

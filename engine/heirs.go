@@ -17,7 +17,7 @@ func (e *Engine) heirs(ctx context.Context, id string, control Control) workflow
 	if root != id {
 		others = append(others, Target{DeploymentID: root})
 	}
-	if control.Owned || len(others) == 0 && rootErr == nil {
+	if control.Owner != "" || len(others) == 0 && rootErr == nil {
 		return nil
 	}
 	return func(locations []string, found workflow.Inheritance) {

@@ -13,8 +13,8 @@ func readingLock(deploymentID string) string { return "reading-" + deploymentID 
 
 // newReading returns a turn that only looks at backends, on behalf of another run or of none. Others wait it out.
 func (e *Engine) newReading(deploymentID string, of Control) *turn {
-	t := e.newTurn(deploymentID, reading, Control{Signals: of.Signals, Batch: of.Batch, check: of.check, readings: of.readings + 1})
-	if t.preview = true; of.Owned {
+	t := e.newTurn(deploymentID, reading, Control{Signals: of.Signals, Batch: of.Batch, Owner: of.Owner, check: of.check, readings: of.readings + 1})
+	if t.preview = true; of.Owner != "" {
 		t.control.readings++ // the owner's run may be a reading too
 	}
 	return t

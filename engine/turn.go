@@ -26,8 +26,8 @@ type Control struct {
 	Queue bool
 	// Batch, if set, is shared by the runs of one command on several deployments.
 	Batch *Batch
-	// Owned marks a run that is part of another deployment's.
-	Owned bool
+	// Owner, if set, is the id of another deployment's execution, of which the run is a part.
+	Owner string
 	// ExecutionID, if set, is the id that the run gets, or has had since it was queued.
 	ExecutionID string
 
@@ -219,7 +219,7 @@ func (t *turn) run(d *deploy.Deployment, asked request, body func(*run.Run) erro
 			return nil, err
 		}
 	}
-	e.running.Store(t.execution.ID, e)
+	e.running.Store(t.execution.ID, underWay{e, d, t.control.Owner})
 	defer e.running.Delete(t.execution.ID)
 	d.Providers = e.providersOf(d.ID, t.control)
 	r, err := run.Start(run.Config{

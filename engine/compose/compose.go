@@ -139,7 +139,7 @@ func (c *call) within(work func(engine.Control) (*run.Report, error)) (*run.Repo
 		}()
 	}
 	report, err := work(engine.Control{
-		Options: run.Options{Attributes: c.Detailed, ResetOperations: c.execution.ResetOperations, NoScripts: c.NoScripts}, Signals: signals, Queue: !mutual, Owned: true,
+		Options: run.Options{Attributes: c.Detailed, ResetOperations: c.execution.ResetOperations, NoScripts: c.NoScripts}, Signals: signals, Queue: !mutual, Owner: c.execution.ID,
 		Observer: run.Observer{Event: c.relay, Review: c.review, Foreseen: c.gather},
 	})
 	if _, busy := errors.AsType[*engine.BusyError](err); busy && mutual {

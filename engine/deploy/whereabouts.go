@@ -73,11 +73,11 @@ func (s *search) descend(ctx context.Context, d *Deployment, owner Spot, depth i
 	return nil
 }
 
-// enter takes a child that cannot be read to have its states anywhere. Whatever runs it will say why.
+// enter takes a child that cannot be read to have any state, and to be losing any. Only a run can tell more.
 func (s *search) enter(ctx context.Context, d *Deployment, i *Instance, spot Spot, depth int) error {
 	switch child, err := s.childOf(ctx, d, i); {
 	case err != nil:
-		spot.MayBeAt = func(string) bool { return true }
+		spot.New, spot.Leaving, spot.MayBeAt = true, true, func(string) bool { return true }
 		s.found = append(s.found, spot)
 	case child != nil:
 		return s.descend(ctx, child, spot, depth+1)
@@ -105,12 +105,13 @@ func (s *search) childOf(ctx context.Context, owner *Deployment, i *Instance) (*
 	if err != nil {
 		return nil, err
 	}
-	definition, err := Define(revision, inputs)
+	// What stands in for a secret must not decide which nodes there are, and need not meet the input's constraints.
+	definition, err := Define(revision, inputs.Transform(plugins.Definite))
 	if err != nil {
-		// What stands in for a secret need not have the input's type, or meet its constraints.
-		if definition, err = Define(revision, inputs.Transform(plugins.Definite)); err != nil {
-			return nil, err
-		}
+		return nil, err
+	}
+	if symbolic, err := Define(revision, inputs); err == nil {
+		definition = symbolic
 	}
 	d, err := s.catalog.Load(child.DeploymentID)
 	if store.IsNotFound(err) {

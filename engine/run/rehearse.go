@@ -27,10 +27,14 @@ func (s *Sequence) rehearse(c Call) error {
 	if r.Preview && c.passesDown() {
 		return s.foresee(c)
 	}
+	foreseen := value.Null()
 	if name := deploy.ShortName(c.Operation.Name); r.Preview && traits.InsideTask != "" && c.Operation.Plugin == traits.Plugin && (name == "start" || name == "stop") {
 		c.Inputs = value.Merge(c.Operation.Inputs.Static(), c.Inputs)
 		if err := s.foresee(c); err != nil {
 			return err
+		}
+		if capabilities, planned := s.Instance.Facts().Runtime.Lookup("capabilities"); planned {
+			foreseen = foreseen.With("capabilities", capabilities)
 		}
 	}
 	s.emit(c, store.Event{Kind: TaskSucceeded, Message: "would run"})
@@ -41,7 +45,7 @@ func (s *Sequence) rehearse(c Call) error {
 	s.Update(func(facts *deploy.Facts) {
 		// A script can set any runtime property, though it has no reason to touch a module's own.
 		if !traits.Previews() {
-			facts.Runtime = value.Null()
+			facts.Runtime = foreseen
 		}
 		facts.Runtime = value.Merge(facts.Runtime, Unforeseeable())
 	})

@@ -105,6 +105,10 @@ func (f *flow) stranded(subset deploy.Set) deploy.Set {
 // leaving the rest behind, or from destroying what the rest is built on.
 func (f *flow) refuseAppliedElsewhere(subset deploy.Set) error {
 	untouched := deploy.Reach(subset, f.forward().Reversed().Of).Where(func(i *deploy.Instance) bool {
+		if i.HasChild() && installed(i) {
+			// The child knows only the nodes that it was last given.
+			return wanted(i) && (!started(i) || i.AsInstalled().Definition != i.Wanted.Definition)
+		}
 		return i.Facts().State == deploy.Uninitialized && !installed(i) && i.Current().Traits.ObserveTask != ""
 	})
 	strangers, err := f.search(untouched, func(s *run.Sequence) (bool, error) {
@@ -209,8 +213,10 @@ func (how removal) remove(s *run.Sequence, view *deploy.View) error {
 	p := passage{Sequence: s, was: facts.State, deleteInputs: how.deleteInputs, template: run.Call{
 		View: view, Removal: true, IgnoreFailure: how.ignoreFailure, PreferProperties: !how.inputs.IsEmpty(),
 	}}
-	// An operation run outside the lifecycle may have built something.
-	if facts.State.Absent() {
+	// An operation run outside the lifecycle may have built something. It is a component's stop that removes it.
+	if facts.State.Absent() && s.Instance.HasChild() {
+		p.was = deploy.Started
+	} else if facts.State.Absent() {
 		p.was = deploy.Stopped
 	}
 	if err := p.through(slices.Concat(stopStages, deleteStages)); err != nil {
