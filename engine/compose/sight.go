@@ -61,6 +61,8 @@ func (c *call) observe() error {
 	}
 	if c.result.Exists = sight.Whole && store.IsNotFound(absent); c.result.Exists {
 		c.Instance.Runtime = c.Instance.Runtime.With("capabilities", capabilities).With("deployment", value.Unknown())
+	} else if c.other() == "" {
+		c.Instance.Runtime = c.Instance.Runtime.Without("capabilities", "deployment")
 	}
 	return err
 }
