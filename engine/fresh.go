@@ -48,15 +48,13 @@ func (e *Engine) fresh(id string, needed func(*deploy.Deployment) deploy.Set, co
 	if d.Providers = e.providersOf(id, t.control); e.wary || len(stale)+len(read.Where(workflow.Revivable)) == 0 {
 		return d, false, nil
 	}
-	report, err := t.take(func() (*run.Report, error) {
-		return t.rehearse(d, func(r *run.Run) error { return workflow.Observe(r, stale) })
-	})
+	err = t.read(d, func(r *run.Run) error { return workflow.Observe(r, stale) })
 	// A run on this machine is bringing the stored values up to date.
 	if _, busy := errors.AsType[*BusyError](err); busy && !d.CreatedAt.IsZero() {
 		return d, false, nil
 	}
 	if err != nil {
-		return nil, false, fmt.Errorf("reading the states of %s: %w%s", id, err, report.ErrorDetails())
+		return nil, false, fmt.Errorf("reading the states of %s: %w", id, err)
 	}
 	return d, true, nil
 }
@@ -91,7 +89,7 @@ func (e *Engine) providersOf(consumerID string, control Control) func(string) (*
 			return owner, nil
 		}
 		// A component changes in the course of its owner's run.
-		components, err := e.childrenOf(consumerID)
+		components, err := e.componentsOf(consumerID)
 		if err != nil || id == consumerID || slices.Contains(components, id) {
 			d, loadErr := e.load(id)
 			return d, errors.Join(err, loadErr)

@@ -12,12 +12,15 @@ import (
 // heirs searches the deployment that owns another, and the other deployments of the command
 // and of the repository. It is nil if there are none, or if the owner's run has searched already.
 func (e *Engine) heirs(ctx context.Context, id string, control Control) workflow.Heirs {
+	if control.Owner != "" {
+		return nil
+	}
 	root, rootErr := e.rootOf(id)
 	others := e.siblings(root, control.Batch)
 	if root != id {
 		others = append(others, Target{DeploymentID: root})
 	}
-	if control.Owner != "" || len(others) == 0 && rootErr == nil {
+	if len(others) == 0 && rootErr == nil {
 		return nil
 	}
 	return func(locations []string, found workflow.Inheritance) {
@@ -29,21 +32,12 @@ func (e *Engine) heirs(ctx context.Context, id string, control Control) workflow
 			if len(suspects) == 0 {
 				continue
 			}
-			err = e.read(d, control, func(r *run.Run) error { return workflow.FindHeirs(r, suspects, found) })
+			err = e.newReading(d.ID, control).read(d, func(r *run.Run) error { return workflow.FindHeirs(r, suspects, found) })
 			for _, possible := range suspects {
 				found.Doubt(d.ID, possible, err)
 			}
 		}
 	}
-}
-
-// rootOf returns the deployment that owns another through components, or else that one itself.
-func (e *Engine) rootOf(id string) (string, error) {
-	owner, err := e.store.Consumer(id, deploy.ComponentCause)
-	if owner == "" {
-		return id, err
-	}
-	return e.rootOf(owner)
 }
 
 func (e *Engine) siblings(id string, batch *Batch) (others []Target) {

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"fmt"
+
+	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/lock"
 	"github.com/terrace/terrace/engine/run"
 )
@@ -14,10 +17,20 @@ func readingLock(deploymentID string) string { return "reading-" + deploymentID 
 // newReading returns a turn that only looks at backends, on behalf of another run or of none. Others wait it out.
 func (e *Engine) newReading(deploymentID string, of Control) *turn {
 	t := e.newTurn(deploymentID, reading, Control{Signals: of.Signals, Batch: of.Batch, Owner: of.Owner, check: of.check, readings: of.readings + 1})
-	if t.preview = true; of.Owner != "" {
+	t.preview = true
+	if of.Owner != "" {
 		t.control.readings++ // the owner's run may be a reading too
 	}
 	return t
+}
+
+// read takes a reading's turn, in which body looks at the deployment's backends.
+func (t *turn) read(d *deploy.Deployment, body func(*run.Run) error) error {
+	report, err := t.take(func() (*run.Report, error) { return t.rehearse(d, body) })
+	if err != nil {
+		return fmt.Errorf("%w%s", err, report.ErrorDetails())
+	}
+	return nil
 }
 
 // passGate waits until no other reading has the deployment, and keeps them away until leaveGate.

@@ -112,7 +112,7 @@ func (e *Engine) unsafeSteps(execution store.Execution) ([]string, error) {
 		return nil, err
 	}
 	_, unsafe := run.InDoubt(journal, e.config.Plugins)
-	components, err := e.childrenOf(execution.DeploymentID)
+	components, err := e.componentsOf(execution.DeploymentID)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/terrace/terrace/blueprint"
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/conceal"
-	"github.com/terrace/terrace/engine/deploy"
 	"github.com/terrace/terrace/engine/run"
 	"github.com/terrace/terrace/store"
 )
@@ -21,7 +20,7 @@ func (e *Engine) knownSecrets(deploymentID string) (*conceal.Set, error) {
 	}
 	// Parents may have handed their hidden inputs down, and children may hide what they were handed.
 	above, err := e.hiddenIn(deploymentID, e.parentsOf, map[string]bool{})
-	below, belowErr := e.hiddenIn(deploymentID, e.childrenOf, map[string]bool{})
+	below, belowErr := e.hiddenIn(deploymentID, e.componentsOf, map[string]bool{})
 	return conceal.New(slices.Concat(secrets.Secrets(), above, below)...), errors.Join(err, belowErr)
 }
 
@@ -40,20 +39,6 @@ func (e *Engine) hiddenIn(deploymentID string, next func(string) ([]string, erro
 		}
 	}
 	return hidden, errors.Join(err, nextErr)
-}
-
-func (e *Engine) parentsOf(id string) (ids []string, err error) {
-	labels, err := e.store.Labels(id)
-	for _, label := range labels {
-		if label.Key == deploy.ParentLabel {
-			ids = append(ids, label.Value)
-		}
-	}
-	return ids, err
-}
-
-func (e *Engine) childrenOf(id string) ([]string, error) {
-	return e.store.Providers(id, deploy.ComponentCause)
 }
 
 // Remask makes the entries of a kept question or report fit for the caller.

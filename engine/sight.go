@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/terrace/terrace/blueprint/value"
 	"github.com/terrace/terrace/engine/deploy"
@@ -27,16 +26,6 @@ func (e *Engine) whereabouts(ctx context.Context, target Target) (*deploy.Deploy
 	return s.Deployment, spots, err
 }
 
-// read has body look at a deployment's backends, on behalf of another run.
-func (e *Engine) read(d *deploy.Deployment, of Control, body func(*run.Run) error) error {
-	t := e.newReading(d.ID, of)
-	report, err := t.take(func() (*run.Report, error) { return t.rehearse(d, body) })
-	if err != nil {
-		return fmt.Errorf("%w%s", err, report.ErrorDetails())
-	}
-	return nil
-}
-
 // Sight reads the backends of a target, whose inputs may be unknown in part, and stores nothing.
 // The capabilities are those that the states give it, if the sight is whole.
 func (e *Engine) Sight(ctx context.Context, target Target, control Control) (sight workflow.Sight, capabilities value.Value, err error) {
@@ -44,7 +33,7 @@ func (e *Engine) Sight(ctx context.Context, target Target, control Control) (sig
 	if err != nil || len(spots) == 0 {
 		return workflow.Sight{Untold: err}, capabilities, nil //nolint:nilerr // whatever runs the target fails with it
 	}
-	err = e.read(d, control, func(r *run.Run) (err error) {
+	err = e.newReading(d.ID, control).read(d, func(r *run.Run) (err error) {
 		if sight, err = workflow.Survey(r); sight.Whole && err == nil {
 			capabilities, sight.Untold = d.Capabilities()
 			sight.Whole = sight.Untold == nil

@@ -16,6 +16,9 @@ var ErrNestedTooDeep = fmt.Errorf("components are nested more than %d deep; see 
 // HasChild reports whether the instance is one that owns a deployment, or will.
 func (i *Instance) HasChild() bool { return i.Current().Traits.Child != nil }
 
+// ChildID is the id of the deployment that a component is attached to, or "".
+func (i *Instance) ChildID() string { return i.Facts().Runtime.Get("deployment", "id").Text() }
+
 // Held returns, by paths such as "part/db", the stored instances of a component's child, at any depth.
 func (d *Deployment) Held(i *Instance) (map[string]*Instance, error) { return d.held(i, i.NodeID) }
 
@@ -23,7 +26,7 @@ func (d *Deployment) held(i *Instance, path string) (map[string]*Instance, error
 	if !i.HasChild() || !i.Facts().Live {
 		return nil, nil
 	}
-	child, err := d.catalog.Load(i.Facts().Runtime.Get("deployment", "id").Text())
+	child, err := d.catalog.Load(i.ChildID())
 	if store.IsNotFound(err) {
 		return nil, nil
 	}

@@ -10,27 +10,40 @@ import (
 	"github.com/terrace/terrace/plugins"
 )
 
+// spotsWithChildren is the deployment's whereabouts. They matter here only to components, so without any it has none.
+func (f *flow) spotsWithChildren() ([]deploy.Spot, error) {
+	if len(f.d.Where((*deploy.Instance).HasChild)) == 0 {
+		return nil, nil
+	}
+	return f.d.Whereabouts(f.run.Signals.Interrupt)
+}
+
 // checkLeavingChildren keeps a component from destroying a module that is to carry on outside it.
 // A child is pruned or removed in its owner's run, and can hand nothing over while that is busy.
 func (c *converger) checkLeavingChildren(leaving deploy.Set) error {
 	if len(c.d.Where(func(i *deploy.Instance) bool { return i.HasChild() && i.Facts().Live })) == 0 {
 		return nil
 	}
-	spots, err := c.d.Whereabouts(c.run.Signals.Interrupt)
+	spots, err := c.spots()
 	if err != nil {
 		return err
 	}
 	losing := deploy.Set{}
 	for _, spot := range spots {
 		if i := spot.Top; spot.Leaving && (leaving[i] || c.scope[i]) {
-			held, err := c.d.Held(i)
-			if err != nil {
-				return err
-			}
-			losing[i] = slices.ContainsFunc(slices.Collect(maps.Values(held)), func(inner *deploy.Instance) bool { return inner.Facts().Shared })
+			losing[i] = true
 		}
 	}
-	seen, err := c.locate(c.d.Where(func(i *deploy.Instance) bool { return losing[i] }))
+	for i := range losing {
+		held, err := c.d.Held(i)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(slices.Collect(maps.Values(held)), func(inner *deploy.Instance) bool { return inner.Facts().Shared }) {
+			delete(losing, i)
+		}
+	}
+	seen, err := c.locate(losing)
 	for _, i := range c.d.Instances {
 		if err == nil && losing[i] {
 			err = c.refuseHeirsOutside(i, seen[i], spots)
@@ -46,7 +59,7 @@ func (c *converger) refuseHeirsOutside(i *deploy.Instance, seen glimpse, spots [
 		locations = append(locations, one.Location)
 	}
 	found := c.heirsAt(locations, spots, func(spot deploy.Spot) bool { return spot.New && spot.Top != i })
-	child := i.Facts().Runtime.Get("deployment", "id").Text()
+	child := i.ChildID()
 	for _, one := range going {
 		switch heir := found[one.Location]; {
 		case heir.Name != "" && wanted(i):

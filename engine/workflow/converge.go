@@ -40,6 +40,8 @@ type converger struct {
 	Convergence
 	// scope holds the wanted instances that may be touched.
 	scope deploy.Set
+	// spots is [flow.spotsWithChildren], found at most once.
+	spots func() ([]deploy.Spot, error)
 
 	mu sync.Mutex // guards the fields below while a graph runs
 	// changes holds what was found of the instances that cannot plan for themselves.
@@ -55,7 +57,7 @@ func Converge(r *run.Run, how Convergence) error {
 		flow: newFlow(r), Convergence: how,
 		changes: map[*deploy.Instance]change{}, toReinstall: deploy.Set{}, settled: deploy.Set{},
 	}
-	c.converging = true
+	c.converging, c.spots = true, sync.OnceValues(c.spotsWithChildren)
 	leaving, err := c.choose()
 	if err != nil {
 		return err

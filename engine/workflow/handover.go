@@ -42,7 +42,7 @@ func (c *converger) handOver() error {
 }
 
 func (c *converger) findHeirs(leaving deploy.Set) (map[*deploy.Instance]Heir, error) {
-	spots, err := c.d.Whereabouts(c.run.Signals.Interrupt)
+	spots, err := c.spots()
 	if err != nil {
 		return nil, err
 	}

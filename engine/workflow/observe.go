@@ -16,8 +16,7 @@ func Observe(r *run.Run, instances deploy.Set) error {
 }
 
 func observeState(s *run.Sequence, how plugins.Observation) (plugins.Result, error) {
-	view := s.Instance.Current()
-	result, err := s.Look(view, view.Traits.ObserveTask, how.Inputs())
+	result, err := readState(s, s.Instance.Current(), how)
 	if err == nil {
 		s.Instance.Update(func(facts *deploy.Facts) { facts.Observed, facts.Location = result.Exists, result.Returned.Text() })
 	}
@@ -99,6 +98,6 @@ func (f *flow) search(instances deploy.Set, test func(*run.Sequence) (bool, erro
 }
 
 // readState looks at an instance's backend as a view has it. The result returns the backend's location, if that is known.
-func readState(s *run.Sequence, view *deploy.View) (plugins.Result, error) {
-	return s.Look(view, view.Traits.ObserveTask, plugins.AsWanted.Inputs())
+func readState(s *run.Sequence, view *deploy.View, how plugins.Observation) (plugins.Result, error) {
+	return s.Look(view, view.Traits.ObserveTask, how.Inputs())
 }

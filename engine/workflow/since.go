@@ -105,12 +105,12 @@ func (c *converger) refuseMovedStates() error {
 		return differing[i.Wanted.Node.ID] && i.Facts().Former != nil && !i.Facts().Live
 	})
 	moved, err := c.search(suspects.Where((*deploy.Instance).MayBeStale), func(s *run.Sequence) (bool, error) {
-		now, err := readState(s, s.Instance.Wanted)
+		now, err := readState(s, s.Instance.Wanted, plugins.AsWanted)
 		empty := slices.DeleteFunc(sightings(s.Instance, now), func(one plugins.Sighting) bool { return one.Exists })
 		if err != nil || len(empty) == 0 {
 			return false, err
 		}
-		then, err := readState(s, s.Instance.Facts().Former)
+		then, err := readState(s, s.Instance.Facts().Former, plugins.AsWanted)
 		return slices.ContainsFunc(sightings(s.Instance, then), func(was plugins.Sighting) bool {
 			return was.Exists && slices.ContainsFunc(empty, func(is plugins.Sighting) bool { return is.Path == was.Path })
 		}), err

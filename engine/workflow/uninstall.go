@@ -2,7 +2,6 @@ package workflow
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/terrace/terrace/blueprint"
@@ -112,7 +111,7 @@ func (f *flow) refuseAppliedElsewhere(subset deploy.Set) error {
 		return i.Facts().State == deploy.Uninitialized && !installed(i) && i.Current().Traits.ObserveTask != ""
 	})
 	strangers, err := f.search(untouched, func(s *run.Sequence) (bool, error) {
-		state, err := readState(s, s.Instance.Current())
+		state, err := readState(s, s.Instance.Current(), plugins.AsWanted)
 		// A state that another node of this store has applied is not this one's to leave behind.
 		return slices.ContainsFunc(sightings(s.Instance, state), func(one plugins.Sighting) bool {
 			return one.Exists && !f.run.Store.IsClaimed(one.Location)
@@ -128,7 +127,7 @@ func protected(i *deploy.Instance) bool { return i.Facts().Protected && installe
 
 // refuseProtected comes before any removal, which would otherwise take a protected node's dependents first.
 func (f *flow) refuseProtected(subset deploy.Set) error {
-	kept := map[string]bool{}
+	var kept []string
 	for i := range subset {
 		held, err := f.d.Held(i)
 		if err != nil {
@@ -136,15 +135,15 @@ func (f *flow) refuseProtected(subset deploy.Set) error {
 		}
 		for path, inner := range held {
 			if protected(inner) {
-				kept[path] = true
+				kept = append(kept, path)
 			}
 		}
 		if protected(i) {
-			kept[i.NodeID] = true
+			kept = append(kept, i.NodeID)
 		}
 	}
 	if len(kept) > 0 {
-		return fmt.Errorf("%s is protected and cannot be removed; %s", run.Enumerate(slices.Sorted(maps.Keys(kept))), run.LiftProtection)
+		return fmt.Errorf("%s is protected and cannot be removed; %s", run.Enumerate(kept), run.LiftProtection)
 	}
 	return nil
 }
