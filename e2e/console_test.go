@@ -40,6 +40,11 @@ func logsIn(b *browser) {
 	b.follow(".brand")
 	b.see("main", "There are no deployments yet")
 	b.behold("empty")
+	// The browser complains of whatever this forbids, so no page can have an outside asset.
+	policy, err := inPage[string](b, `fetch("/").then(answer => answer.headers.get("Content-Security-Policy"))`)
+	if b.check(err); !strings.Contains(policy, "default-src 'none'") || strings.ContainsAny(strings.ReplaceAll(policy, "data:", ""), ":*.") {
+		b.Errorf("the console may load from elsewhere: %q", policy)
+	}
 	b.run("blueprints", "upload", "console/shop/blueprint.yaml", "-b", "shop")
 	for _, id := range []string{"prod", "staging"} {
 		b.run("deployments", "create", id, "-b", "shop", "--labels", "env:"+id, "-i", "outside="+b.dir, "-i", "db_key="+shopKey)
